@@ -1,0 +1,53 @@
+//! The contents of `config/`, built into the binary, with a platform team's folder laid over it.
+
+mod auto_import;
+mod credentials;
+mod errors;
+mod gates;
+mod providers;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use include_dir::{Dir, include_dir};
+use serde::de::DeserializeOwned;
+
+use crate::model::failure::Failure;
+use crate::model::tree::{MemoryTree, Tree};
+
+static BUILT_IN: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/config");
+
+pub struct Catalog {
+    pub tree: Arc<dyn Tree>,
+}
+
+impl Catalog {
+    /// A file of `overlay` replaces the built-in file of the same path.
+    pub fn new(overlay: Option<&dyn Tree>) -> Result<Self> {
+        let mut files = BTreeMap::new();
+        let mut folders = vec![&BUILT_IN];
+        while let Some(folder) = folders.pop() {
+            folders.extend(folder.dirs());
+            files.extend(
+                folder.files().map(|file| (file.path().to_string_lossy().into_owned(), file.contents().to_vec())),
+            );
+        }
+        if let Some(overlay) = overlay {
+            for path in overlay.paths() {
+                files.extend(overlay.read(path)?.map(|contents| (path.clone(), contents)));
+            }
+        }
+        Ok(Self { tree: Arc::new(MemoryTree::from(files)) })
+    }
+
+    fn parse<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        let bytes = self.tree.read(path)?.with_context(|| format!("the catalog has no {path}"))?;
+        serde_saphyr::from_reader(bytes.as_slice()).map_err(|error| {
+            Failure::runner(format!("the catalog's {path} cannot be read"))
+                .detail(error.to_string())
+                .fix("Correct that file in the folder that Y_IAC_CATALOG names.")
+                .into()
+        })
+    }
+}

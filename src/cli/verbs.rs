@@ -1,0 +1,124 @@
+//! The verbs, and the command that each one runs.
+
+use clap::CommandFactory;
+
+use crate::command::{self, session::conduct};
+use crate::host::console;
+use crate::model::failure::Failure;
+use crate::model::record::Record;
+
+#[derive(clap::Subcommand)]
+pub enum Verb {
+    /// Write a starter config.yaml, a stack and the workflows
+    Init(command::init::Request),
+    /// Check YAML, references, types and modules; needs no credentials
+    Validate(command::validate::Request),
+    /// Write the Terragrunt stack to .y-iac/<stack>/
+    Generate(command::generate::Request),
+    /// List the affected stacks, each with its reason
+    Changed(command::changed::Request),
+    /// Plan stacks and run the gates
+    Plan(command::plan::Request),
+    /// Apply stacks through Terragrunt
+    Apply(command::apply::Request),
+    /// Destroy stacks, dependants first
+    Destroy(command::destroy::Request),
+    /// Scan for drift; never applies
+    Drift(command::drift::Request),
+    /// Join the records of shards into one comment, or one ticket
+    Collect(command::collect::Request),
+    /// Adopt existing objects
+    Import(command::import::Request),
+    /// List, move, restore, migrate and unlock state
+    State(command::state::Request),
+    /// Render `show -json` plans as the pull-request Markdown
+    Report(command::report::Request),
+    /// Say whose fault a failure log is, and the fix
+    Explain(command::explain::Request),
+    /// Write JSON Schema for editors
+    Schema(command::schema::Request),
+    /// Draw a stack's architecture
+    Visualize(command::visualize::Request),
+    /// Check tools, backends and credentials
+    Doctor(command::doctor::Request),
+    /// Plan the health stacks, and alert on failure
+    Canary(command::canary::Request),
+    /// Query the audit history
+    Timeline(command::timeline::Request),
+    /// Gather metrics across consumers
+    Fleet(command::fleet::Request),
+    /// The container's entry point: read INPUT_* and the event, and act on them
+    Action,
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+impl Verb {
+    pub fn run(&self, record: &mut Record) {
+        if matches!(self, Self::Plan(_) | Self::Apply(_) | Self::Destroy(_) | Self::Drift(_)) {
+            console::progress(&format!("Y-IaC {} {}, run {}", record.version, record.command, record.run_id));
+        }
+        match self {
+            Self::Init(request) => conduct(record, |session, record| command::init::run(session, request, record)),
+            Self::Validate(request) => {
+                conduct(record, |session, record| command::validate::run(session, request, record))
+            }
+            Self::Generate(request) => {
+                conduct(record, |session, record| command::generate::run(session, request, record))
+            }
+            Self::Changed(request) => {
+                conduct(record, |session, record| command::changed::run(session, request, record))
+            }
+            Self::Plan(request) => conduct(record, |session, record| command::plan::run(session, request, record)),
+            Self::Apply(request) => conduct(record, |session, record| command::apply::run(session, request, record)),
+            Self::Destroy(request) => {
+                conduct(record, |session, record| command::destroy::run(session, request, record))
+            }
+            Self::Drift(request) => conduct(record, |session, record| command::drift::run(session, request, record)),
+            Self::Collect(request) => {
+                conduct(record, |session, record| command::collect::run(session, request, record))
+            }
+            Self::Import(request) => conduct(record, |session, record| command::import::run(session, request, record)),
+            Self::State(request) => conduct(record, |session, record| command::state::run(session, request, record)),
+            Self::Report(request) => conduct(record, |session, record| command::report::run(session, request, record)),
+            Self::Explain(request) => {
+                conduct(record, |session, record| command::explain::run(session, request, record))
+            }
+            Self::Schema(request) => conduct(record, |session, record| command::schema::run(session, request, record)),
+            Self::Visualize(request) => {
+                conduct(record, |session, record| command::visualize::run(session, request, record))
+            }
+            Self::Doctor(request) => conduct(record, |session, record| command::doctor::run(session, request, record)),
+            Self::Canary(request) => conduct(record, |session, record| command::canary::run(session, request, record)),
+            Self::Timeline(request) => {
+                conduct(record, |session, record| command::timeline::run(session, request, record))
+            }
+            Self::Fleet(request) => conduct(record, |session, record| command::fleet::run(session, request, record)),
+            Self::Action => {
+                if let Err(error) = crate::action::run(record) {
+                    let failure = error.downcast_ref::<Failure>().cloned();
+                    record.failure.get_or_insert(failure.unwrap_or_else(|| Failure::runner(format!("{error:#}"))));
+                }
+            }
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(*shell, &mut super::Cli::command(), "y-iac", &mut script);
+                console::document(&String::from_utf8_lossy(&script));
+            }
+        }
+    }
+
+    /// Whether a verdict closes the output. The other verbs print a document, which must stay whole.
+    pub fn has_ending(&self) -> bool {
+        use Verb::*;
+        matches!(self, Validate(_) | Plan(_) | Apply(_) | Destroy(_) | Drift(_) | Canary(_) | Action)
+    }
+
+    pub fn detailed_exitcode(&self) -> bool {
+        match self {
+            Self::Plan(request) => request.detailed_exitcode,
+            Self::Drift(request) => request.detailed_exitcode,
+            _ => false,
+        }
+    }
+}

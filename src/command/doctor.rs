@@ -1,0 +1,13 @@
+//! `y-iac doctor`.
+
+use anyhow::Result;
+
+use super::session::Session;
+use crate::model::record::Record;
+
+#[derive(Clone, Default, clap::Args)]
+pub struct Request {}
+
+pub fn run(_session: &Session, _request: &Request, _record: &mut Record) -> Result<()> {
+    anyhow::bail!("PLACEHOLDER")
+}

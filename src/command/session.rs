@@ -1,0 +1,250 @@
+//! What every verb starts from: the repository, the catalog and the tools.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use anyhow::{Context, Result};
+use globset::GlobBuilder;
+
+use crate::catalog::Catalog;
+use crate::engine::program::Engine;
+use crate::engine::tools::Tools;
+use crate::host::disk::{self, DiskTree};
+use crate::host::{console, env, git, mask};
+use crate::load::Repository;
+use crate::model::backend::BackendKind;
+use crate::model::diagnostic::Diagnostic;
+use crate::model::failure::Failure;
+use crate::model::record::{self, Record, StackResult};
+use crate::model::settings::Settings;
+use crate::model::stack::{Stack, StackKind};
+use crate::model::surgery::Surgery;
+use crate::model::time;
+use crate::model::tree::{self, Tree};
+use crate::render::terminal;
+
+pub struct Session {
+    pub run_id: String,
+    /// Where the command was given.
+    pub dir: PathBuf,
+    pub root: PathBuf,
+    pub catalog: Catalog,
+    pub tools: Tools,
+    pub evidence: Mutex<Evidence>,
+    repository: OnceLock<Repository>,
+    stacks: OnceLock<BTreeMap<String, StackKind>>,
+}
+
+/// What a run gathers beside its record, for artifacts and the archive. All of it is redacted.
+#[derive(Default)]
+pub struct Evidence {
+    /// Whether plans are kept although no archive is configured.
+    pub wanted: bool,
+    /// Plan JSON, by stack.
+    pub plans: BTreeMap<String, Vec<u8>>,
+    /// Apply events, by stack.
+    pub events: BTreeMap<String, Vec<serde_json::Value>>,
+    /// Moved into the record when the run ends.
+    pub surgery: Vec<Surgery>,
+}
+
+/// A record with a new run ID, which sorts by time.
+pub fn new_record(command: &str) -> Record {
+    let started_at = time::now();
+    Record {
+        format: record::FORMAT,
+        run_id: format!("{}-{:08x}", started_at.format("%Y%m%d-%H%M%S"), fastrand::u32(..)),
+        command: command.to_owned(),
+        started_at,
+        version: env!("CARGO_PKG_VERSION").to_owned(),
+        ..Record::default()
+    }
+}
+
+/// Opens a session in the current folder, does the work, and completes and archives the record
+/// whether or not that failed.
+pub fn conduct(record: &mut Record, work: impl FnOnce(&Session, &mut Record) -> Result<()>) {
+    let session = match Session::open(record) {
+        Ok(session) => session,
+        Err(error) => {
+            let failure = error.downcast_ref::<Failure>().cloned();
+            record.failure = Some(failure.unwrap_or_else(|| Failure::runner(format!("{error:#}"))));
+            return;
+        }
+    };
+    let outcome = work(&session, record);
+    session.finish(record, outcome);
+}
+
+impl Session {
+    /// Opens the repository around the current folder, and notes its commit and name in the record.
+    pub fn open(record: &mut Record) -> Result<Self> {
+        let dir = std::env::current_dir().context("cannot read the current folder")?;
+        let root = disk::find_root(&dir);
+        let overlay = env::get("Y_IAC_CATALOG").map(|folder| DiskTree::open(Path::new(&folder))).transpose()?;
+        let catalog = Catalog::new(overlay.as_ref().map(|tree| tree as &dyn Tree))?;
+        record.commit = git::head(&root).unwrap_or_default();
+        record.origin.repository = repository_name(&root);
+        Ok(Self {
+            run_id: record.run_id.clone(),
+            dir,
+            root,
+            catalog,
+            tools: Tools::default(),
+            evidence: Mutex::default(),
+            repository: OnceLock::new(),
+            stacks: OnceLock::new(),
+        })
+    }
+
+    /// Completes the record with the outcome of the work, and archives it.
+    pub fn finish(&self, record: &mut Record, outcome: Result<()>) {
+        let note = |record: &mut Record, outcome: Result<()>| {
+            if let Err(error) = outcome {
+                let (failure, problems) = super::failure::describe(&self.catalog, &error);
+                record.problems.extend(problems);
+                record.failure.get_or_insert(failure);
+            }
+        };
+        note(record, outcome);
+        record.surgery.append(&mut crate::host::threads::lock(&self.evidence).surgery);
+        record.finished_at = Some(time::now());
+        let archived = super::archive::store(self, record);
+        note(record, archived);
+    }
+
+    /// The files are listed on first use, since `report` and `explain` may run in any folder.
+    pub fn repository(&self) -> Result<&Repository> {
+        if let Some(repository) = self.repository.get() {
+            return Ok(repository);
+        }
+        let tree = Arc::new(DiskTree::open(&self.root)?);
+        Ok(self.repository.get_or_init(|| Repository::open(tree, self.catalog.tree.clone())))
+    }
+
+    /// The repository as it was at a commit.
+    pub fn repository_at(&self, reference: &str) -> Result<Repository> {
+        Ok(Repository::open(git::tree_at(&self.root, reference)?, self.catalog.tree.clone()))
+    }
+
+    /// Every stack, with its kind.
+    pub fn all_stacks(&self) -> Result<&BTreeMap<String, StackKind>> {
+        if let Some(stacks) = self.stacks.get() {
+            return Ok(stacks);
+        }
+        let repository = self.repository()?;
+        let mut stacks = super::roots::find(repository)?;
+        stacks.extend(repository.yaml_stacks().into_iter().map(|name| (name, StackKind::Yaml)));
+        Ok(self.stacks.get_or_init(|| stacks))
+    }
+
+    /// The stacks that names or globs stand for, sorted; all of them when none is given.
+    pub fn names(&self, patterns: &[String]) -> Result<Vec<String>> {
+        let all = self.all_stacks()?;
+        if all.is_empty() {
+            let failure = Failure::yaml(format!("there is no stack in {}", self.root.display()));
+            return Err(failure.fix("Add a folder with a resources.yaml, or run `y-iac init`.").into());
+        }
+        let mut names = Vec::new();
+        for pattern in patterns {
+            names.extend(self.matching(all, pattern)?);
+        }
+        if patterns.is_empty() {
+            names.extend(all.keys().cloned());
+        }
+        names.sort();
+        names.dedup();
+        Ok(names)
+    }
+
+    fn matching(&self, all: &BTreeMap<String, StackKind>, pattern: &str) -> Result<Vec<String>> {
+        let here = self.dir.strip_prefix(&self.root).map(Path::to_string_lossy).unwrap_or_default();
+        let from_here = pattern.starts_with('.');
+        for base in if from_here { [&*here, "."] } else { [".", &*here] } {
+            let Some(path) = tree::join(base, pattern) else { continue };
+            if all.contains_key(&path) {
+                return Ok(vec![path]);
+            }
+            let Ok(glob) = GlobBuilder::new(&path).literal_separator(true).build() else { continue };
+            let glob = glob.compile_matcher();
+            // A folder stands for the stacks below it only when a glob names it, as in `stacks/*`.
+            let matches = |name: &&String| {
+                glob.is_match(name)
+                    || (path.contains('*') && Path::new(name).ancestors().any(|folder| glob.is_match(folder)))
+            };
+            let found: Vec<_> = all.keys().filter(matches).cloned().collect();
+            if !found.is_empty() {
+                return Ok(found);
+            }
+        }
+        let distance = |name: &&String| if name.contains(pattern) { 0 } else { strsim::levenshtein(name, pattern) };
+        let nearest = all.keys().min_by_key(distance).map_or("", String::as_str);
+        let fix = format!("Did you mean `{nearest}`? A stack is named by its path from the root.");
+        Err(Failure::yaml(format!("no stack matches `{pattern}`")).fix(fix).into())
+    }
+
+    /// A checked stack of any kind, and its warnings.
+    pub fn stack(&self, name: &str) -> Result<(Stack, Vec<Diagnostic>)> {
+        let repository = self.repository()?;
+        let (mut stack, warnings) = match self.all_stacks()?.get(name) {
+            Some(&kind) if kind != StackKind::Yaml => (
+                Stack { name: name.to_owned(), kind, settings: repository.settings(name)?, ..Stack::default() },
+                Vec::new(),
+            ),
+            _ => repository
+                .stack(name, &|engine, provider, lock| super::validate::schema(self, engine, provider, lock))?,
+        };
+        self.anchor(&mut stack.settings);
+        Ok((stack, warnings))
+    }
+
+    /// Makes a local backend's path absolute.
+    pub fn anchor(&self, settings: &mut Settings) {
+        let Some(backend) = settings.backend.as_mut().filter(|backend| backend.kind == BackendKind::Local) else {
+            return;
+        };
+        let path = match backend.base.strip_prefix('~') {
+            _ if backend.base.is_empty() => {
+                let repository = repository_name(&self.root);
+                env::home().join("tf-backend").join(repository.rsplit('/').next().unwrap_or_default())
+            }
+            Some(rest) if rest.is_empty() || rest.starts_with('/') => env::home().join(rest.trim_start_matches('/')),
+            _ => self.root.join(&backend.base),
+        };
+        backend.base = path.components().collect::<PathBuf>().to_string_lossy().into_owned();
+    }
+
+    /// The engine that these settings ask for, without credentials.
+    pub fn engine(&self, settings: &Settings) -> Result<Engine> {
+        let (name, tool) = self.tools.engine(&settings.engine)?;
+        Ok(Engine { name, tool, vars: env::Vars::new() })
+    }
+
+    /// A folder that only this user can enter, deleted when it is dropped.
+    pub fn scratch(&self) -> Result<tempfile::TempDir> {
+        use std::os::unix::fs::PermissionsExt;
+        let private = std::fs::Permissions::from_mode(0o700);
+        tempfile::Builder::new()
+            .prefix("y-iac-")
+            .permissions(private)
+            .tempdir()
+            .context("cannot make a temporary folder")
+    }
+
+    pub fn show(&self, result: &StackResult) {
+        console::result(&terminal::stack(&masked(result), console::color()));
+    }
+}
+
+/// A copy with its text masked, for renderers: they escape and cut, which would hide a secret from
+/// the masker.
+pub fn masked<T: serde::Serialize + serde::de::DeserializeOwned + Default>(value: &T) -> T {
+    mask::json(value).and_then(serde_json::from_value).unwrap_or_default()
+}
+
+fn repository_name(root: &Path) -> String {
+    let top = disk::checkout_of(root).unwrap_or(root);
+    let folder = || top.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    env::get("GITHUB_REPOSITORY").or_else(|| git::repository(root)).unwrap_or_else(folder)
+}

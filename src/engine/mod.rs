@@ -1,0 +1,11 @@
+//! Running the tools, reading state, decoding and redacting plans, classifying failures.
+
+pub mod classify;
+pub mod credentials;
+pub mod program;
+pub mod redact;
+pub mod root;
+pub mod schema;
+pub mod store;
+pub mod surgery;
+pub mod tools;

@@ -1,0 +1,73 @@
+//! One engine, ready to be run.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::tools::Tool;
+use crate::host::disk;
+use crate::host::env::{self, Vars};
+use crate::host::process::{Output, Program};
+use crate::model::failure::ToolError;
+use crate::model::settings::EngineName;
+
+/// Variables of the caller's that would send a run to another state or change what a command means.
+const UNWANTED: [&str; 7] = [
+    "TF_WORKSPACE",
+    "TF_DATA_DIR",
+    "TF_CLI_ARGS",
+    "TF_CLI_ARGS_init",
+    "TF_CLI_ARGS_plan",
+    "TF_CLI_ARGS_show",
+    "TF_CLI_ARGS_apply",
+];
+
+#[derive(Clone)]
+pub struct Engine {
+    pub name: EngineName,
+    pub tool: Tool,
+    /// Credentials and secrets, on top of this process's environment.
+    pub vars: Vars,
+}
+
+impl Engine {
+    /// Any program that is or starts the engine, with the engine's environment.
+    pub fn host(&self, program: &Path, dir: &Path) -> Program {
+        let program = UNWANTED.iter().fold(Program::new(program), Program::without);
+        program
+            .dir(dir)
+            .envs(&self.vars)
+            .env("TF_IN_AUTOMATION", "1")
+            .env("TF_INPUT", "0")
+            .env("CHECKPOINT_DISABLE", "1")
+    }
+
+    pub fn command(&self, dir: &Path) -> Program {
+        self.host(&self.tool.path, dir)
+    }
+
+    /// Runs `init`, which installs providers through the shared cache.
+    pub fn init(&self, dir: &Path, args: &[&str]) -> Result<()> {
+        let cache = env::get("TF_PLUGIN_CACHE_DIR").map_or_else(|| env::cache_dir().join("providers"), Into::into);
+        // Two installs at once corrupt the cache.
+        let _turn = disk::exclusive(&cache.join(".y-iac.lock"))?;
+        let mut init = self.command(dir).args(["init", "-no-color"]).args(args).env("TF_PLUGIN_CACHE_DIR", &cache);
+        if !dir.join(".terraform.lock.hcl").exists() {
+            // Without this, a run that has no lock file downloads every provider again.
+            init = init.env("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE", "1");
+        }
+        succeeded("installing providers and modules", init.run()?).map(drop)
+    }
+}
+
+/// The output of a tool that exited 0, else its errors.
+pub fn succeeded(doing: &str, output: Output) -> Result<Output> {
+    if output.success() {
+        return Ok(output);
+    }
+    let log = match output.code {
+        Some(_) => output.stderr,
+        None => format!("{}\nsignal: killed", output.stderr),
+    };
+    Err(ToolError { doing: doing.to_owned(), log, location: None }.into())
+}

@@ -1,0 +1,111 @@
+//! Files on this machine.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::model::tree::Tree;
+
+/// Folders that tools write, which declare nothing.
+const SKIPPED: [&str; 6] = [".git", ".y-iac", ".terraform", ".terragrunt-cache", ".terragrunt-stack", "node_modules"];
+
+/// A folder as a tree. Links to folders are not listed, and no link may lead out of `bound`.
+pub struct DiskTree {
+    root: PathBuf,
+    bound: PathBuf,
+    paths: Vec<String>,
+}
+
+impl DiskTree {
+    pub fn open(root: &Path) -> Result<Self> {
+        let root = root.canonicalize().with_context(|| format!("cannot open {}", root.display()))?;
+        let mut paths = Vec::new();
+        let mut folders = vec![String::new()];
+        while let Some(folder) = folders.pop() {
+            let dir = root.join(&folder);
+            for item in std::fs::read_dir(&dir).with_context(|| format!("cannot list {}", dir.display()))? {
+                let item = item?;
+                let name = item.file_name().to_string_lossy().into_owned();
+                let kind = item.file_type()?;
+                if SKIPPED.contains(&name.as_str()) {
+                } else if kind.is_dir() {
+                    folders.push(format!("{folder}{name}/"));
+                } else if kind.is_file() || item.path().is_file() {
+                    paths.push(format!("{folder}{name}"));
+                }
+            }
+        }
+        paths.sort();
+        let bound = checkout_of(&root).unwrap_or(&root).to_owned();
+        Ok(Self { root, bound, paths })
+    }
+}
+
+impl Tree for DiskTree {
+    fn paths(&self) -> &[String] {
+        &self.paths
+    }
+
+    fn read(&self, path: &str) -> io::Result<Option<Vec<u8>>> {
+        match self.root.join(path).canonicalize() {
+            Ok(real) if !real.starts_with(&self.bound) => {
+                Err(io::Error::other("it is a link that leads outside the repository"))
+            }
+            Ok(real) if real.is_file() => std::fs::read(real).map(Some),
+            Ok(_) => Ok(None),
+            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+/// The top of the git checkout that holds `dir`.
+pub fn checkout_of(dir: &Path) -> Option<&Path> {
+    dir.ancestors().find(|folder| folder.join(".git").exists())
+}
+
+/// The folder of the topmost `config.yaml` at or above `dir`, within its checkout.
+pub fn find_root(dir: &Path) -> PathBuf {
+    let checkout = checkout_of(dir);
+    let inside = dir.ancestors().take_while(|folder| checkout.is_none_or(|top| folder.starts_with(top)));
+    let marked = |folder: &&Path| ["config.yaml", "config.yml"].iter().any(|name| folder.join(name).is_file());
+    inside.filter(marked).last().unwrap_or(dir).to_owned()
+}
+
+/// Writes a file and its folders.
+pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    let folders = path.parent().map_or(Ok(()), std::fs::create_dir_all);
+    folders.and_then(|()| std::fs::write(path, contents)).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Writes a file that only its owner can read, and that no reader ever sees half written.
+pub fn replace(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    let attempt = || -> io::Result<()> {
+        let folder = path.parent().filter(|folder| folder != &Path::new("")).unwrap_or(Path::new("."));
+        std::fs::create_dir_all(folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(contents.as_ref())?;
+        file.as_file().sync_all()?;
+        file.persist(path).map(drop).map_err(|error| error.error)
+    };
+    attempt().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Removes a file, a link or a whole folder, if it is there.
+pub fn remove(path: &Path) -> Result<()> {
+    let removed = match path.symlink_metadata() {
+        Ok(metadata) if metadata.is_dir() => std::fs::remove_dir_all(path),
+        Ok(_) => std::fs::remove_file(path),
+        Err(_) => Ok(()),
+    };
+    removed.with_context(|| format!("cannot remove {}", path.display()))
+}
+
+/// Waits for a lock that other processes honour too, and holds it until the file is dropped.
+pub fn exclusive(path: &Path) -> Result<std::fs::File> {
+    write(path, "")?;
+    let file = std::fs::File::open(path)?;
+    file.lock().with_context(|| format!("cannot lock {}", path.display()))?;
+    Ok(file)
+}

@@ -1,0 +1,12 @@
+//! The machine: environment, files, child processes, git, the network and the console.
+
+pub mod console;
+pub mod disk;
+pub mod download;
+pub mod env;
+pub mod git;
+pub mod http;
+pub mod mask;
+pub mod process;
+pub mod storage;
+pub mod threads;

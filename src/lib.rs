@@ -1,0 +1,25 @@
+//! Y-IaC turns YAML into Terragrunt stacks, then plans, gates, applies and scans them.
+//!
+//! The command line is the interface; [`run`] is the only public item.
+
+mod action;
+mod catalog;
+mod cli;
+mod command;
+mod drift;
+mod engine;
+mod fleet;
+mod gate;
+mod generate;
+mod host;
+mod load;
+mod model;
+mod remote;
+mod render;
+mod schedule;
+mod select;
+
+/// Runs `y-iac` with this process's arguments and environment.
+pub fn run() -> std::process::ExitCode {
+    cli::run()
+}

@@ -1,0 +1,116 @@
+//! Why a run failed, whose that is, and what to do.
+
+use serde::{Deserialize, Serialize};
+
+use super::source::Location;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Category {
+    Auth,
+    Lock,
+    Throttle,
+    Network,
+    Backend,
+    Provider,
+    Yaml,
+    Conflict,
+    Quota,
+    State,
+    Runner,
+    Gate,
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Owner {
+    Yaml,
+    Cloud,
+    Platform,
+    Unknown,
+}
+
+/// Travels inside `anyhow::Error` from where it is known to where it is recorded.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    pub category: Category,
+    pub owner: Owner,
+    pub transient: bool,
+    /// One line on what happened.
+    pub message: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fix: Option<String>,
+    /// The error catalog's entry.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub runbook: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub location: Option<Location>,
+    /// The tool's own words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+    /// A gate or a guard said no, which exits 3.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub refused: bool,
+}
+
+impl Failure {
+    pub fn new(category: Category, owner: Owner, message: impl Into<String>) -> Self {
+        Self {
+            category,
+            owner,
+            transient: matches!(category, Category::Lock | Category::Throttle | Category::Network),
+            message: message.into(),
+            fix: None,
+            id: None,
+            runbook: None,
+            location: None,
+            detail: None,
+            refused: false,
+        }
+    }
+
+    /// A mistake in the consumer's files, flags or inputs.
+    pub fn yaml(message: impl Into<String>) -> Self {
+        Self::new(Category::Yaml, Owner::Yaml, message)
+    }
+
+    /// Something is wrong with the machine or its tools.
+    pub fn runner(message: impl Into<String>) -> Self {
+        Self::new(Category::Runner, Owner::Platform, message)
+    }
+
+    /// A guard's refusal, which always has a way on.
+    pub fn refusal(message: impl Into<String>, way_on: impl Into<String>) -> Self {
+        Self { refused: true, ..Self::new(Category::Gate, Owner::Yaml, message) }.fix(way_on)
+    }
+
+    pub fn fix(mut self, fix: impl Into<String>) -> Self {
+        self.fix = Some(fix.into());
+        self
+    }
+
+    pub fn at(mut self, location: Option<Location>) -> Self {
+        self.location = location;
+        self
+    }
+
+    pub fn detail(mut self, detail: impl Into<String>) -> Self {
+        self.detail = Some(detail.into());
+        self
+    }
+}
+
+/// A tool that ended badly, before the error catalog has said whose fault that is.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{doing} failed")]
+pub struct ToolError {
+    /// Such as `planning` or `applying unit aws_vpc`.
+    pub doing: String,
+    /// Its errors, with YAML lines in place of generated ones where they are known.
+    pub log: String,
+    pub location: Option<Location>,
+}

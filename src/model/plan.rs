@@ -1,0 +1,89 @@
+//! An engine's plan as it came, secrets and all.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::Value as Json;
+
+/// Has no `Debug`, `Display` or `Serialize`, so that it cannot be printed by accident.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct RawPlan {
+    pub resource_changes: Vec<ResourceChange>,
+    pub resource_drift: Vec<ResourceChange>,
+    pub output_changes: BTreeMap<String, Delta>,
+    pub errored: bool,
+    #[serde(skip)]
+    json: Vec<u8>,
+}
+
+impl RawPlan {
+    /// Reads the output of `show -json`.
+    pub fn parse(json: Vec<u8>) -> serde_json::Result<Self> {
+        let plan: Self = serde_json::from_slice(&json)?;
+        Ok(Self { json, ..plan })
+    }
+
+    /// The whole document, for the gates and for redaction.
+    pub fn expose(&self) -> &[u8] {
+        &self.json
+    }
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct ResourceChange {
+    pub address: String,
+    pub previous_address: Option<String>,
+    pub mode: String,
+    #[serde(rename = "type")]
+    pub type_name: String,
+    pub deposed: Option<String>,
+    pub action_reason: Option<String>,
+    pub change: Delta,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Delta {
+    pub actions: Vec<String>,
+    pub before: Json,
+    pub after: Json,
+    pub after_unknown: Json,
+    pub before_sensitive: Json,
+    pub after_sensitive: Json,
+    pub replace_paths: Json,
+    pub importing: Option<Json>,
+}
+
+impl Delta {
+    pub fn is(&self, actions: &[&str]) -> bool {
+        self.actions == actions
+    }
+
+    pub fn has(&self, action: &str) -> bool {
+        self.actions.iter().any(|own| own == action)
+    }
+}
+
+impl ResourceChange {
+    pub fn is_move(&self) -> bool {
+        self.previous_address.as_ref().is_some_and(|previous| *previous != self.address)
+    }
+
+    /// Whether applying does anything to an object or to its place in state.
+    pub fn has_work(&self) -> bool {
+        let idle = self.change.is(&["no-op"]) || self.change.is(&["read"]);
+        self.mode != "data" && (!idle || self.is_move() || self.change.importing.is_some())
+    }
+}
+
+/// Whether a mask such as `after_unknown` or `after_sensitive` marks anything at any depth.
+pub fn any_marked(mask: &Json) -> bool {
+    match mask {
+        Json::Bool(marked) => *marked,
+        Json::Array(items) => items.iter().any(any_marked),
+        Json::Object(fields) => fields.values().any(any_marked),
+        _ => false,
+    }
+}

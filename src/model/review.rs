@@ -1,0 +1,1 @@
+//! What a plan showed its reviewers.

@@ -1,0 +1,2 @@
+//! The providers' schemas.
+pub struct ProviderSchema; // PLACEHOLDER

@@ -1,0 +1,74 @@
+//! `config.yaml`, merged from the root down.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::audit::AuditSettings;
+use super::backend::Backend;
+use super::drift::{DriftSettings, Owners};
+use super::gate::{CredentialSettings, GateSettings};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Settings {
+    pub engine: EngineSetting,
+    pub environment: Option<String>,
+    pub owner: Option<String>,
+    pub owners: Owners,
+    pub single_unit: bool,
+    pub lock_timeout: Duration,
+    pub backend: Option<Backend>,
+    pub roots: Vec<String>,
+    pub gates: GateSettings,
+    pub credentials: CredentialSettings,
+    pub drift: DriftSettings,
+    pub audit: AuditSettings,
+    /// `detail: addresses`: changes are shown without their values.
+    pub addresses_only: bool,
+}
+
+impl Settings {
+    pub fn is_single_unit(&self) -> bool {
+        self.single_unit
+    }
+
+    pub fn is_production(&self) -> bool {
+        let production = |name: &String| ["production", "prod"].contains(&name.to_lowercase().as_str());
+        self.environment.as_ref().is_some_and(production)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct EngineSetting {
+    pub name: Option<EngineName>,
+    pub version: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum EngineName {
+    #[serde(alias = "opentofu")]
+    Tofu,
+    Terraform,
+}
+
+impl EngineName {
+    pub fn program(self) -> &'static str {
+        match self {
+            Self::Tofu => "tofu",
+            Self::Terraform => "terraform",
+        }
+    }
+
+    /// A provider's source with its registry's host, which state records.
+    pub fn full_source(self, source: &str) -> String {
+        let host = match self {
+            Self::Tofu => "registry.opentofu.org",
+            Self::Terraform => "registry.terraform.io",
+        };
+        let source = source.to_lowercase();
+        if source.split('/').count() < 3 { format!("{host}/{source}") } else { source }
+    }
+}

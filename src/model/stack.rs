@@ -1,0 +1,175 @@
+//! A loaded, checked stack.
+
+mod graph;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::provider::Provider;
+use super::settings::Settings;
+use super::source::Span;
+use super::value::{Body, Reference, Value};
+
+/// The link to the repository's root in every folder where the engine runs. Paths in a stack go
+/// through it, so they are the same in every rendering and on every machine.
+pub const REPOSITORY_LINK: &str = ".repo";
+
+/// The only unit under `units: single`.
+pub const SINGLE_UNIT: &str = "main";
+
+/// The unit that stores a stack's outputs under `units: by-type`.
+pub const OUTPUTS_UNIT: &str = "outputs";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum StackKind {
+    #[default]
+    Yaml,
+    Terraform,
+    Terragrunt,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Stack {
+    pub name: String,
+    pub kind: StackKind,
+    pub settings: Settings,
+    /// By local name: those that an entry uses, and those that are only configured.
+    pub providers: BTreeMap<String, Provider>,
+    pub entries: Vec<Entry>,
+    pub outputs: Vec<Output>,
+    /// Engine addresses to stop managing.
+    pub forget: Vec<(String, Span)>,
+    pub destroy: bool,
+    /// The text of the nearest committed `.terraform.lock.hcl`.
+    pub lock_file: Option<String>,
+    /// The YAML files that declare the stack, from the root down.
+    pub sources: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum EntryKind {
+    Resource,
+    Data,
+    Module(ModuleSource),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ModuleSource {
+    /// The consumer's or the catalog's. `files` holds it and each local module that it calls, by
+    /// their paths from the root; the catalog's lie below `catalog/`.
+    Local {
+        folder: String,
+        files: Arc<BTreeMap<String, Vec<u8>>>,
+    },
+    Remote {
+        source: String,
+        version: Option<String>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub kind: EntryKind,
+    /// The resource or data type, or the module's name.
+    pub type_name: String,
+    pub label: String,
+    /// Empty for a data source, which is read in each unit that uses it.
+    pub unit: String,
+    /// The label's place.
+    pub span: Span,
+    /// The arguments, with `count`, `for_each`, `provider`, `providers`, `lifecycle` and
+    /// `provisioner` among them, but not the two lists below.
+    pub body: Body,
+    /// Engine addresses of entries.
+    pub depends_on: Vec<String>,
+    /// From `lifecycle`; each item is code that starts with a reference.
+    pub replace_triggered_by: Vec<Value>,
+    /// The provider configurations that it uses, as `aws` or `azurerm.hub`.
+    pub providers: BTreeSet<String>,
+    /// Pairs of an instance key as HCL (`[0]`, `["a"]`, or empty) and the object's ID.
+    pub imports: Vec<(String, Value)>,
+    /// Former engine addresses.
+    pub moved_from: Vec<String>,
+    /// Files and folders, from the root, that its expressions may read.
+    pub files: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Output {
+    pub name: String,
+    pub value: Value,
+    pub span: Span,
+    pub files: BTreeSet<String>,
+}
+
+impl Entry {
+    /// `aws_vpc.main`, `data.aws_region.here`, or `module.storage__traces`.
+    pub fn address(&self) -> String {
+        let Self { type_name, label, .. } = self;
+        match self.kind {
+            EntryKind::Resource => format!("{type_name}.{label}"),
+            EntryKind::Data => format!("data.{type_name}.{label}"),
+            EntryKind::Module(_) => format!("module.{type_name}__{label}"),
+        }
+    }
+
+    pub fn is_data(&self) -> bool {
+        self.kind == EntryKind::Data
+    }
+
+    /// What its arguments and import IDs refer to.
+    pub fn references(&self) -> Vec<&Reference> {
+        let imports = self.imports.iter().flat_map(|(_, id)| id.references());
+        self.body.references().into_iter().chain(imports).collect()
+    }
+}
+
+impl Stack {
+    pub fn outputs_unit(&self) -> &'static str {
+        if self.settings.is_single_unit() { SINGLE_UNIT } else { OUTPUTS_UNIT }
+    }
+
+    /// The configuration that `aws` or `azurerm.hub` names.
+    pub fn provider_config(&self, name: &str) -> Option<&Body> {
+        match name.split_once('.') {
+            Some((name, alias)) => self.providers.get(name)?.aliases.get(alias),
+            None => self.providers.get(name).map(|provider| &provider.config),
+        }
+    }
+
+    pub fn references(&self) -> impl Iterator<Item = &Reference> {
+        let configs = self.providers.values().flat_map(|p| std::iter::once(&p.config).chain(p.aliases.values()));
+        let entries = self.entries.iter().flat_map(Entry::references);
+        let outputs = self.outputs.iter().flat_map(|output| output.value.references());
+        entries.chain(outputs).chain(configs.flat_map(Body::references))
+    }
+
+    /// The stacks whose outputs this one reads.
+    pub fn reads(&self) -> BTreeSet<&str> {
+        self.references()
+            .filter_map(|reference| match reference {
+                Reference::Stack { stack, .. } => Some(stack.as_str()),
+                _ => None,
+            })
+            .collect()
+    }
+
+    pub fn secrets(&self) -> BTreeSet<&str> {
+        self.references()
+            .filter_map(|reference| match reference {
+                Reference::Secret(name) => Some(name.as_str()),
+                _ => None,
+            })
+            .collect()
+    }
+}
+
+pub use graph::Graph;
+
+/// The entry that an instance belongs to: `aws_subnet.web` for `aws_subnet.web["a"]`, and
+/// `module.vpc__edge` for anything inside that module.
+pub fn entry_address(instance: &str) -> &str {
+    let dots = if instance.starts_with("data.") { 2 } else { 1 };
+    let head = instance.split('[').next().unwrap_or(instance);
+    head.match_indices('.').nth(dots).map_or(head, |(at, _)| &head[..at])
+}

@@ -1,0 +1,62 @@
+//! A set of files, so that the pure stages read a checkout, a commit and the catalog alike.
+
+use std::collections::BTreeMap;
+use std::io;
+
+/// Paths are relative to the tree's root, with `/` between their parts.
+pub trait Tree: Send + Sync {
+    /// Every file, sorted.
+    fn paths(&self) -> &[String];
+
+    /// `None` when there is no such file.
+    fn read(&self, path: &str) -> io::Result<Option<Vec<u8>>>;
+
+    /// The files at any depth below a folder; `.` is the root.
+    fn below(&self, folder: &str) -> &[String] {
+        let paths = self.paths();
+        if folder == "." {
+            return paths;
+        }
+        let prefix = format!("{folder}/");
+        let rest = &paths[paths.partition_point(|path| *path < prefix)..];
+        &rest[..rest.partition_point(|path| path.starts_with(&prefix))]
+    }
+}
+
+#[derive(Default)]
+pub struct MemoryTree {
+    paths: Vec<String>,
+    files: BTreeMap<String, Vec<u8>>,
+}
+
+impl From<BTreeMap<String, Vec<u8>>> for MemoryTree {
+    fn from(files: BTreeMap<String, Vec<u8>>) -> Self {
+        Self { paths: files.keys().cloned().collect(), files }
+    }
+}
+
+impl Tree for MemoryTree {
+    fn paths(&self) -> &[String] {
+        &self.paths
+    }
+
+    fn read(&self, path: &str) -> io::Result<Option<Vec<u8>>> {
+        Ok(self.files.get(path).cloned())
+    }
+}
+
+/// Resolves `relative` against `folder` by text alone. `None` when that leaves the tree.
+pub fn join(folder: &str, relative: &str) -> Option<String> {
+    if relative.starts_with('/') {
+        return None;
+    }
+    let mut parts = Vec::new();
+    for part in folder.split('/').chain(relative.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()?),
+            _ => parts.push(part),
+        }
+    }
+    Some(if parts.is_empty() { ".".to_owned() } else { parts.join("/") })
+}

@@ -1,0 +1,9 @@
+//! Clients of outside services.
+
+pub mod archive;
+pub mod artifacts;
+pub mod github;
+pub mod jira;
+pub mod metrics;
+pub mod runs;
+pub mod webhook;

@@ -1,0 +1,12 @@
+//! Records and diagnostics as text for people and services. Pure; one escaper for each format.
+
+pub mod annotations;
+pub mod cards;
+pub mod diagnostic;
+pub mod fleet;
+pub mod markdown;
+pub mod picture;
+pub mod sarif;
+pub mod terminal;
+pub mod ticket;
+pub mod timeline;
