@@ -24,3 +24,12 @@ pub fn check(session: &Session, stack: &Stack) -> Result<Access> {
 pub fn state_only(session: &Session, stack: &Stack) -> Result<Access> {
     check(session, stack) // PLACEHOLDER
 }
+
+/// What pre-flight keeps for the length of a session.
+#[derive(Default)]
+pub struct Memo {}
+
+/// Adds what these providers need, by their sources, for those that only a state still names.
+pub fn admit(_session: &Session, _stack: &Stack, _access: &mut Access, _sources: &[&str]) -> Result<()> {
+    Ok(()) // PLACEHOLDER
+}

@@ -1,17 +1,13 @@
 //! Gates: their settings and what they found.
 
+mod settings;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::source::Location;
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct GateSettings {}
-
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct CredentialSettings {}
+pub use settings::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -54,13 +50,30 @@ pub struct Finding {
     pub waiver: Option<Waiver>,
 }
 
+/// An exception to a gate, from `waivers.yaml`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Waiver {
+    /// The finding's rule; `*` stands for any text.
     pub rule: String,
+    /// The finding's address; `*` stands for any text. An entry's address covers its instances.
     pub address: String,
+    /// The stacks that it is for; `*` stands for any text. Every stack by default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stack: Option<String>,
+    /// Why the finding is accepted.
     pub reason: String,
+    /// Who accepted it.
     pub approver: String,
+    /// Where the decision is tracked.
     pub ticket: Option<String>,
+    /// The last day on which it holds, in UTC, as `2027-03-31`.
     pub expiry: String,
+}
+
+/// Whether a file of this name, in a stack's folder or above it, is read with `sops` for secrets.
+pub fn is_secrets_file(name: &str) -> bool {
+    let Some((stem, "yaml" | "yml" | "json")) = name.rsplit_once('.') else { return false };
+    // `.sops.yaml` holds the settings of `sops` itself.
+    stem == "secrets" || (stem != ".sops" && (stem.ends_with(".sops") || stem.ends_with(".enc")))
 }
