@@ -1,9 +1,20 @@
 //! The one HTTP client, and the bridge from the blocking code to it.
 
+mod response;
+mod retry;
+
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+use base64::Engine;
+use bytes::Bytes;
+use reqwest::Method;
+use reqwest::redirect::Policy;
+
+pub use self::response::Response;
+pub use self::retry::{Broken, Retry, create};
+use super::env;
 
 /// Runs a future of a network client to its end.
 pub fn block_on<T>(future: impl Future<Output = T>) -> Result<T> {
@@ -15,8 +26,113 @@ pub fn block_on<T>(future: impl Future<Output = T>) -> Result<T> {
     Ok(runtime.as_ref().map_err(|error| anyhow!("cannot start the network runtime: {error}"))?.block_on(future))
 }
 
-// PLACEHOLDER: add the blocking request with bounded retries here.
+/// How long a service may stay silent.
+pub fn silence() -> Duration {
+    let seconds = env::get("Y_IAC_HTTP_TIMEOUT").and_then(|text| text.parse().ok());
+    Duration::from_secs(seconds.unwrap_or(30).clamp(1, 3600))
+}
+
+/// A client that follows redirects, and drops credentials when one leads to another host.
 pub fn client() -> Result<reqwest::Client> {
-    let builder = reqwest::Client::builder().user_agent("y-iac").read_timeout(Duration::from_secs(30));
-    Ok(block_on(async { builder.connect_timeout(Duration::from_secs(10)).build() })??)
+    static CLIENT: OnceLock<reqwest::Client> = OnceLock::new();
+    shared(&CLIENT, Policy::default())
+}
+
+/// A client that follows no redirect. A redirected POST would become a GET, and seem to succeed.
+pub fn direct_client() -> Result<reqwest::Client> {
+    static CLIENT: OnceLock<reqwest::Client> = OnceLock::new();
+    shared(&CLIENT, Policy::none())
+}
+
+fn shared(slot: &OnceLock<reqwest::Client>, redirects: Policy) -> Result<reqwest::Client> {
+    if let Some(client) = slot.get() {
+        return Ok(client.clone());
+    }
+    let builder = reqwest::Client::builder().user_agent("y-iac").redirect(redirects).referer(false);
+    let builder = builder.read_timeout(silence()).connect_timeout(Duration::from_secs(10));
+    let client = block_on(async { builder.build() })??;
+    Ok(slot.get_or_init(|| client).clone())
+}
+
+/// A blocking request. Errors name the service and never the URL, which may be a secret.
+#[derive(Clone)]
+pub struct Request {
+    method: Method,
+    url: String,
+    headers: Vec<(String, String)>,
+    body: Option<Bytes>,
+    retry: Retry,
+}
+
+impl Request {
+    pub fn new(method: Method, service: &str, url: &str) -> Self {
+        let retry = Retry::new(service, method != Method::POST);
+        Self { method, url: url.trim().to_owned(), headers: Vec::new(), body: None, retry }
+    }
+
+    pub fn get(service: &str, url: &str) -> Self {
+        Self::new(Method::GET, service, url)
+    }
+
+    pub fn post(service: &str, url: &str) -> Self {
+        Self::new(Method::POST, service, url)
+    }
+
+    pub fn put(service: &str, url: &str) -> Self {
+        Self::new(Method::PUT, service, url)
+    }
+
+    pub fn header(mut self, name: &str, value: &str) -> Self {
+        self.headers.retain(|(own, _)| !own.eq_ignore_ascii_case(name));
+        self.headers.push((name.to_owned(), value.to_owned()));
+        self
+    }
+
+    pub fn bearer(self, token: &str) -> Self {
+        self.header("Authorization", &format!("Bearer {}", token.trim()))
+    }
+
+    pub fn basic(self, user: &str, password: &str) -> Self {
+        let pair = base64::engine::general_purpose::STANDARD.encode(format!("{}:{}", user.trim(), password.trim()));
+        self.header("Authorization", &format!("Basic {pair}"))
+    }
+
+    pub fn body(mut self, content_type: &str, body: impl Into<Bytes>) -> Self {
+        self.body = Some(body.into());
+        self.header("Content-Type", content_type)
+    }
+
+    pub fn json(self, body: &serde_json::Value) -> Self {
+        self.body("application/json", body.to_string())
+    }
+
+    pub fn form(self, fields: &[(&str, &str)]) -> Self {
+        let body = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
+        self.body("application/x-www-form-urlencoded", body)
+    }
+
+    /// Marks a POST that does no harm when it arrives twice, such as a search.
+    pub fn repeatable(mut self) -> Self {
+        self.retry.repeatable = true;
+        self
+    }
+
+    /// Gives the last reply, whatever its status; [`Response::ok`] turns a bad one into an error.
+    pub fn send(&self) -> Result<Response> {
+        let client = if self.method == Method::GET { client()? } else { direct_client()? };
+        self.retry.run(|| {
+            let mut request = client.request(self.method.clone(), &self.url);
+            for (name, value) in &self.headers {
+                request = request.header(name, value);
+            }
+            if let Some(body) = &self.body {
+                request = request.body(body.clone());
+            }
+            async {
+                let reply = request.send().await?;
+                let (status, headers) = (reply.status().as_u16(), reply.headers().clone());
+                Ok((status, headers, reply.bytes().await?.into()))
+            }
+        })
+    }
 }

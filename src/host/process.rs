@@ -1,14 +1,28 @@
 //! Child processes.
 
+mod environment;
+mod signals;
+mod stop;
+mod table;
+
 use std::ffi::OsStr;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+pub use self::environment::withhold;
+pub use self::signals::{cancelled, handle_signals, interruptible, pause};
+use self::stop::Stop;
 use crate::model::failure::Failure;
+
+const TICK: Duration = Duration::from_millis(40);
 
 pub struct Program {
     command: Command,
@@ -34,26 +48,12 @@ impl Output {
     }
 }
 
-/// Takes over SIGINT and SIGTERM.
-pub fn handle_signals() -> Result<()> {
-    Ok(()) // PLACEHOLDER
-}
-
-/// Whether a signal has asked the run to stop. No child starts after that.
-pub fn cancelled() -> bool {
-    false // PLACEHOLDER
-}
-
-/// Sleeps, but fails at once when the run is cancelled.
-pub fn pause(duration: Duration) -> Result<()> {
-    std::thread::sleep(duration); // PLACEHOLDER
-    Ok(())
-}
-
-// PLACEHOLDER: no timeout, signals, reaping or withheld tokens yet.
 impl Program {
+    /// It inherits the environment, less the tokens that are only Y-IaC's; `env` gives one back.
     pub fn new(program: impl AsRef<OsStr>) -> Self {
-        Self { command: Command::new(program), input: Vec::new(), timeout: None }
+        let mut command = Command::new(program);
+        environment::restrict(&mut command);
+        Self { command, input: Vec::new(), timeout: None }
     }
 
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
@@ -97,22 +97,83 @@ impl Program {
     }
 
     /// Like `run`, and also hands over each line of standard output as it comes.
-    pub fn stream(mut self, mut on_line: impl FnMut(&str)) -> Result<Output> {
+    pub fn stream(mut self, on_line: impl FnMut(&str)) -> Result<Output> {
         let name = self.command.get_program().to_string_lossy().into_owned();
-        let piped = self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = piped.spawn().map_err(|error| Failure::runner(format!("cannot start {name}: {error}")))?;
-        let (stdin, out, err) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
-        std::thread::scope(|scope| {
-            scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(&self.input)));
-            scope.spawn(|| err.map(|mut err| err.read_to_end(&mut stderr)));
-            if let Some(mut out) = out.map(BufReader::new) {
-                while let Ok(read @ 1..) = out.read_until(b'\n', &mut stdout) {
-                    on_line(String::from_utf8_lossy(&stdout[stdout.len() - read..]).trim_end());
-                }
+        environment::trust_workspace(&mut self.command);
+        self.attend(on_line).map_err(|error| match error.kind() {
+            io::ErrorKind::Interrupted => signals::cancellation().into(),
+            _ => Failure::runner(format!("cannot start {name}: {error}")).into(),
+        })
+    }
+
+    fn attend(mut self, mut on_line: impl FnMut(&str)) -> io::Result<Output> {
+        // Nameless files, not pipes: if this process is killed, a write to its pipe would kill the
+        // engine before it had saved state.
+        let (mut stdout, mut stderr) = (Capture::new()?, Capture::new()?);
+        self.command.stdin(Stdio::piped()).stdout(stdout.file.try_clone()?).stderr(stderr.file.try_clone()?);
+        // In a group of its own it does not get the terminal's Ctrl-C on top of the one from `Stop`.
+        let (mut child, _running) = signals::spawn(self.command.process_group(0))?;
+        let mut stop = Stop::new(child.id(), Path::new(self.command.get_program()));
+        if let Some(mut stdin) = child.stdin.take().filter(|_| !self.input.is_empty()) {
+            std::thread::spawn(move || stdin.write_all(&self.input));
+        }
+        let (sender, ended) = mpsc::channel();
+        std::thread::spawn(move || sender.send(child.wait()));
+
+        let (started, mut timed_out) = (Instant::now(), false);
+        let status = loop {
+            match ended.recv_timeout(TICK) {
+                Ok(status) => break status?,
+                Err(RecvTimeoutError::Disconnected) => return Err(io::Error::other("its end went unseen")),
+                Err(RecvTimeoutError::Timeout) => {}
             }
-        });
-        let code = child.wait()?.code();
-        Ok(Output { code, timed_out: false, stdout, stderr: String::from_utf8_lossy(&stderr).into_owned() })
+            let overdue = self.timeout.and_then(|timeout| started.elapsed().checked_sub(timeout));
+            timed_out |= overdue.is_some();
+            if timed_out || cancelled() {
+                stop.press(overdue);
+            }
+            stdout.lines(false, &mut on_line);
+        };
+        stdout.lines(true, &mut on_line);
+        stderr.read();
+        let stderr = String::from_utf8_lossy(&stderr.bytes).into_owned();
+        Ok(Output { code: status.code().filter(|_| !timed_out), timed_out, stdout: stdout.bytes, stderr })
+    }
+}
+
+/// One of a child's output streams.
+struct Capture {
+    file: File,
+    bytes: Vec<u8>,
+    /// How much of it has been handed over as lines.
+    handed: usize,
+}
+
+impl Capture {
+    fn new() -> io::Result<Self> {
+        let file = tempfile::tempfile()?;
+        rustix::fs::fcntl_setfl(&file, rustix::fs::OFlags::APPEND)?;
+        Ok(Self { file, bytes: Vec::new(), handed: 0 })
+    }
+
+    fn read(&mut self) {
+        let mut buffer = [0; 1 << 15];
+        while let Ok(count @ 1..) = self.file.read_at(&mut buffer, self.bytes.len() as u64) {
+            self.bytes.extend_from_slice(&buffer[..count]);
+        }
+    }
+
+    fn lines(&mut self, last: bool, on_line: &mut impl FnMut(&str)) {
+        let known = self.bytes.len();
+        self.read();
+        if !last && !self.bytes[known..].contains(&b'\n') {
+            return;
+        }
+        for line in self.bytes[self.handed..].split_inclusive(|byte| *byte == b'\n') {
+            if last || line.ends_with(b"\n") {
+                self.handed += line.len();
+                on_line(String::from_utf8_lossy(line).trim_end());
+            }
+        }
     }
 }

@@ -1,0 +1,126 @@
+//! When a request is sent again.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use backon::{BackoffBuilder, ExponentialBuilder};
+
+use super::{Response, block_on};
+use crate::host::{console, process};
+use crate::model::failure::{Category, Failure, Owner};
+
+/// An exchange that gave no reply.
+pub enum Broken {
+    /// The request could not be made.
+    Invalid(String),
+    /// The service cannot have seen it.
+    Unsent(String),
+    /// The service may have acted on it.
+    Lost(String),
+}
+
+impl From<reqwest::Error> for Broken {
+    fn from(error: reqwest::Error) -> Self {
+        Self::from(&error)
+    }
+}
+
+impl From<&reqwest::Error> for Broken {
+    fn from(error: &reqwest::Error) -> Self {
+        // Only the error's own text holds the URL, so its root cause speaks for it.
+        let causes = std::iter::successors(std::error::Error::source(error), |cause| cause.source());
+        let cause = causes.last().map_or_else(|| "the request failed".to_owned(), ToString::to_string);
+        match error {
+            _ if error.is_builder() => Self::Invalid(cause),
+            _ if error.is_connect() => Self::Unsent(cause),
+            _ if error.is_timeout() => Self::Lost("it did not answer in time".to_owned()),
+            _ => Self::Lost(cause),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Retry {
+    service: String,
+    /// Whether the request may be sent again when the service may already have acted on it.
+    pub repeatable: bool,
+    /// The longest wait in all.
+    pub patience: Duration,
+}
+
+fn delays() -> impl Iterator<Item = Duration> {
+    ExponentialBuilder::new().with_min_delay(Duration::from_millis(400)).with_max_times(3).with_jitter().build()
+}
+
+impl Retry {
+    pub fn new(service: &str, repeatable: bool) -> Self {
+        Self { service: service.to_owned(), repeatable, patience: Duration::from_secs(120) }
+    }
+
+    /// Makes up to four attempts, each giving a status, headers and a body. A cancelled run makes one.
+    pub fn run<F>(&self, mut attempt: impl FnMut() -> F) -> Result<Response>
+    where
+        F: Future<Output = Result<(u16, http::HeaderMap, Vec<u8>), Broken>>,
+    {
+        let (mut delays, mut patience) = (delays(), self.patience);
+        loop {
+            let outcome = block_on(attempt())?;
+            let outcome = outcome.map(|(status, headers, body)| Response {
+                status,
+                headers,
+                body,
+                service: self.service.clone(),
+            });
+            let wait = delays.next().and_then(|delay| self.wait(&outcome, delay)).filter(|wait| *wait <= patience);
+            if let Some(wait) = wait.filter(|wait| wait.as_secs() >= 5) {
+                console::progress(&format!("{} asks for a pause: waiting {} s", self.service, wait.as_secs()));
+            }
+            match wait {
+                Some(wait) if process::pause(wait).is_ok() => patience -= wait,
+                _ => return outcome.map_err(|broken| self.failure(broken).into()),
+            }
+        }
+    }
+
+    fn wait(&self, outcome: &Result<Response, Broken>, delay: Duration) -> Option<Duration> {
+        match outcome {
+            Ok(reply) if reply.throttled() || (self.repeatable && matches!(reply.status, 408 | 500 | 502..=504)) => {
+                Some(reply.asked_wait().unwrap_or(delay))
+            }
+            Err(Broken::Unsent(_)) => Some(delay),
+            Err(Broken::Lost(_)) if self.repeatable => Some(delay),
+            _ => None,
+        }
+    }
+
+    fn failure(&self, broken: Broken) -> Failure {
+        let network = |message| Failure::new(Category::Network, Owner::Cloud, message);
+        match broken {
+            Broken::Invalid(cause) => Failure::yaml(format!("cannot make a request to {}: {cause}", self.service))
+                .fix("Check its address and its credentials for stray characters."),
+            Broken::Unsent(cause) => network(format!("cannot reach {}: {cause}", self.service)),
+            Broken::Lost(cause) => network(format!("no reply from {}: {cause}", self.service)),
+        }
+    }
+}
+
+/// Creates something at most once. After a `write` that may or may not have arrived, `find` looks for
+/// what it would have made, and only if that is absent is it sent again.
+pub fn create<T>(mut write: impl FnMut() -> Result<T>, mut find: impl FnMut() -> Result<Option<T>>) -> Result<T> {
+    let unsure = |error: &anyhow::Error| {
+        error.downcast_ref::<Failure>().is_some_and(|failure| failure.category == Category::Network)
+    };
+    let mut delays = delays().take(2);
+    loop {
+        let error = match write() {
+            Err(error) if unsure(&error) => error,
+            outcome => return outcome,
+        };
+        let again = delays.next().is_some_and(|delay| process::pause(delay).is_ok());
+        match find() {
+            Ok(Some(found)) => return Ok(found),
+            Ok(None) if again => {}
+            _ => return Err(error),
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! The signals that this process gets: cancellation, and orphans to reap.
+
+use std::collections::BTreeSet;
+use std::io::{self, IsTerminal};
+use std::process::{Child, Command};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use rustix::process::{WaitOptions, waitpid};
+use signal_hook::consts::{SIGCHLD, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use super::{TICK, table};
+use crate::host::console;
+use crate::host::threads::lock;
+use crate::model::failure::Failure;
+
+static CANCELLED: AtomicBool = AtomicBool::new(false);
+/// The children whose end a `Program` is waiting for.
+static RUNNING: Mutex<BTreeSet<u32>> = Mutex::new(BTreeSet::new());
+
+/// Takes over SIGINT and SIGTERM, and as a container's first process also reaps orphans.
+pub fn handle_signals() -> Result<()> {
+    let orphans = (std::process::id() == 1).then_some(SIGCHLD);
+    let mut signals = Signals::new([SIGINT, SIGTERM].into_iter().chain(orphans)).context("cannot handle signals")?;
+    std::thread::spawn(move || {
+        for signal in signals.forever() {
+            if signal == SIGCHLD { reap() } else { cancel() }
+        }
+    });
+    Ok(())
+}
+
+fn cancel() {
+    let again = CANCELLED.swap(true, Ordering::SeqCst);
+    let idle = lock(&RUNNING).is_empty();
+    match (again, idle) {
+        (false, _) => console::progress("Cancelled. Waiting for running tools to save state and release locks."),
+        // Someone insists, and no state is at stake. A runner's second signal must leave time for the record.
+        (true, true) if io::stdin().is_terminal() => std::process::exit(1),
+        (true, _) => console::progress("Still stopping. The signal is not passed on, since that could lose state."),
+    }
+}
+
+fn reap() {
+    let running = lock(&RUNNING);
+    for orphan in table::list().iter().filter(|process| process.parent == 1 && !running.contains(&process.id)) {
+        if let Some(pid) = table::pid(orphan.id) {
+            let _ = waitpid(Some(pid), WaitOptions::NOHANG);
+        }
+    }
+}
+
+/// Whether a signal has asked the run to stop. No child starts after that.
+pub fn cancelled() -> bool {
+    CANCELLED.load(Ordering::SeqCst)
+}
+
+pub fn cancellation() -> Failure {
+    Failure::runner("the run was cancelled").fix("Run it again: it goes on from the state that was saved.")
+}
+
+/// Sleeps, but fails at once when the run is cancelled.
+pub fn pause(duration: Duration) -> Result<()> {
+    let started = Instant::now();
+    while !cancelled() {
+        match duration.checked_sub(started.elapsed()) {
+            Some(left) => std::thread::sleep(left.min(TICK)),
+            None => return Ok(()),
+        }
+    }
+    Err(cancellation().into())
+}
+
+/// Waits for something that a signal does not end, such as standard input, until the run is cancelled.
+pub fn interruptible<T: Send + 'static>(wait: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    let (sender, done) = mpsc::channel();
+    std::thread::spawn(move || sender.send(wait()).ok());
+    while !cancelled() {
+        match done.recv_timeout(TICK) {
+            Ok(value) => return Ok(value),
+            Err(RecvTimeoutError::Disconnected) => bail!("the wait ended without a result"),
+            Err(RecvTimeoutError::Timeout) => {}
+        }
+    }
+    Err(cancellation().into())
+}
+
+/// Keeps the reaper from taking a child's exit status.
+pub struct Running(u32);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        lock(&RUNNING).remove(&self.0);
+    }
+}
+
+pub fn spawn(command: &mut Command) -> io::Result<(Child, Running)> {
+    let mut running = lock(&RUNNING);
+    if cancelled() {
+        return Err(io::ErrorKind::Interrupted.into());
+    }
+    let child = command.spawn()?;
+    let id = child.id();
+    running.insert(id);
+    Ok((child, Running(id)))
+}
