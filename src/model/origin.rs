@@ -10,6 +10,12 @@ pub struct Origin {
     pub event: Option<String>,
     pub actor: Option<String>,
     pub pull_request: Option<u64>,
+    /// The merged pull requests that an apply covers, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub merges: Vec<u64>,
+    /// The path from the checkout's top to the root, empty or ending in `/`.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub root: String,
     pub approvers: Vec<String>,
     pub workflow_run: Option<u64>,
     pub run_url: Option<String>,

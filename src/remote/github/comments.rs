@@ -1,0 +1,107 @@
+//! The one comment that a kind of run keeps on a pull request.
+
+use anyhow::Result;
+use http::Method;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::GitHub;
+use super::history::User;
+use crate::host::http::create;
+
+/// Bytes for the text. GitHub takes 65,536 characters, and the marker needs some.
+pub const LIMIT: usize = 65_000;
+/// Only this repository's workflows can write under this name.
+const WORKFLOW_BOT: &str = "github-actions[bot]";
+
+pub struct Note<'a> {
+    pub repository: &'a str,
+    pub pull_request: u64,
+    /// Tells this comment from Y-IaC's others on the same pull request.
+    pub key: &'a str,
+    /// The workflow run and its attempt. A lower pair never replaces a higher one.
+    pub order: (u64, u64),
+    pub text: &'a str,
+    /// Whether it is worth a new comment, or only corrects one that is there.
+    pub post: bool,
+}
+
+#[derive(Deserialize)]
+struct Comment {
+    id: u64,
+    #[serde(default)]
+    body: String,
+    user: Option<User>,
+}
+
+impl Note<'_> {
+    fn opening(&self) -> String {
+        format!("<!-- y-iac {} run ", self.key)
+    }
+
+    fn order_of(&self, comment: &Comment) -> Option<(u64, u64)> {
+        let (run, attempt) = comment.body.strip_prefix(&self.opening())?.split_once(" -->")?.0.split_once('.')?;
+        Some((run.parse().ok()?, attempt.parse().ok()?))
+    }
+
+    fn body(&self) -> serde_json::Value {
+        json!({ "body": format!("{}{}.{} -->\n{}", self.opening(), self.order.0, self.order.1, self.text) })
+    }
+
+    fn list(&self) -> String {
+        format!("/repos/{}/issues/{}/comments", self.repository, self.pull_request)
+    }
+
+    fn item(&self, comment: &Comment) -> String {
+        format!("/repos/{}/issues/comments/{}", self.repository, comment.id)
+    }
+}
+
+impl GitHub {
+    /// Posts or updates the comment, unless a newer run has written it.
+    pub fn keep_comment(&self, note: &Note) -> Result<()> {
+        if let Some(comment) = self.own_comment(note)? {
+            // Otherwise it has been deleted since the listing.
+            if self.update(note, &comment)? {
+                return Ok(());
+            }
+        }
+        if !note.post {
+            return Ok(());
+        }
+        let post = || self.send(Method::POST, &note.list(), Some(&note.body()))?.ok()?.json::<Comment>();
+        let posted = create(post, || self.own_comment(note))?;
+        // Two runs may both have found none. The first comment stays, and the other run withdraws its own.
+        let first = self.own_comment(note)?;
+        let ours = note.order_of(&posted) == Some(note.order);
+        match first {
+            Some(first) if first.id != posted.id || !ours => {
+                if self.update(note, &first)? && ours {
+                    self.send(Method::DELETE, &note.item(&posted), None)?;
+                }
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether the comment is still there.
+    fn update(&self, note: &Note, comment: &Comment) -> Result<bool> {
+        if note.order_of(comment) > Some(note.order) {
+            return Ok(true);
+        }
+        let reply = self.send(Method::PATCH, &note.item(comment), Some(&note.body()))?;
+        if reply.status == 404 { Ok(false) } else { reply.ok().map(|_| true) }
+    }
+
+    /// Anyone can post a marker, so the author counts too.
+    fn own_comment(&self, note: &Note) -> Result<Option<Comment>> {
+        let mut marked: Vec<Comment> = self.pages(&note.list(), None, usize::MAX)?;
+        marked.retain(|comment| note.order_of(comment).is_some());
+        let by = |comment: &Comment, login: &str| comment.user.as_ref().is_some_and(|user| user.login == login);
+        let login = if marked.iter().all(|comment| by(comment, WORKFLOW_BOT)) { None } else { self.login()? };
+        let own =
+            |comment: &Comment| by(comment, WORKFLOW_BOT) || login.as_ref().is_some_and(|login| by(comment, login));
+        Ok(marked.into_iter().find(own))
+    }
+}

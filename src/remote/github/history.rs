@@ -1,0 +1,192 @@
+//! What GitHub remembers of a repository: runs, their artifacts, merges and approvals.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result};
+use http::Method;
+use serde::Deserialize;
+
+use super::{GitHub, encoded};
+use crate::model::time::Time;
+use crate::remote::artifacts::{self, Files};
+
+#[derive(Deserialize)]
+pub struct User {
+    pub login: String,
+}
+
+#[derive(PartialEq, Deserialize)]
+struct Id {
+    id: u64,
+}
+
+#[derive(Deserialize)]
+pub struct Run {
+    pub id: u64,
+    pub workflow_id: u64,
+    pub event: String,
+    pub head_sha: String,
+    status: Option<String>,
+    conclusion: Option<String>,
+    repository: Id,
+    head_repository: Option<Id>,
+}
+
+impl Run {
+    /// Whether it ran this repository's code, and not a fork's.
+    pub fn is_own(&self) -> bool {
+        self.head_repository.as_ref() == Some(&self.repository)
+    }
+
+    pub fn succeeded(&self) -> bool {
+        self.conclusion.as_deref() == Some("success")
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Artifact {
+    pub id: u64,
+    pub name: String,
+    pub expired: bool,
+    pub workflow_run: Option<ArtifactRun>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ArtifactRun {
+    pub id: u64,
+    pub head_sha: String,
+    head_branch: String,
+    repository_id: u64,
+    head_repository_id: u64,
+}
+
+#[derive(Deserialize)]
+pub struct PullRequest {
+    pub number: u64,
+    pub title: String,
+    pub merged_at: Option<Time>,
+    pub head: Branch,
+    pub base: Branch,
+}
+
+#[derive(Deserialize)]
+pub struct Branch {
+    #[serde(rename = "ref")]
+    pub name: String,
+    pub sha: String,
+}
+
+#[derive(Deserialize)]
+pub struct Comparison {
+    /// How the head stands to the base: `ahead`, `behind`, `diverged` or `identical`.
+    pub status: String,
+    /// The newest 250.
+    pub commits: Vec<Commit>,
+}
+
+#[derive(Deserialize)]
+pub struct Commit {
+    pub sha: String,
+    pub parents: Vec<Parent>,
+    pub commit: Message,
+}
+
+#[derive(Deserialize)]
+pub struct Parent {
+    pub sha: String,
+}
+
+#[derive(Deserialize)]
+pub struct Message {
+    pub message: String,
+}
+
+#[derive(Deserialize)]
+struct Verdict {
+    user: Option<User>,
+    state: String,
+}
+
+impl GitHub {
+    pub fn run(&self, repository: &str, run: u64) -> Result<Option<Run>> {
+        self.find(&format!("/repos/{repository}/actions/runs/{run}"))
+    }
+
+    /// Whether a workflow run may still be at work. One that this token cannot see is an error.
+    pub fn run_alive(&self, repository: &str, run: u64) -> Result<bool> {
+        let run = self.run(repository, run)?.with_context(|| format!("GitHub shows no run {run} in {repository}"))?;
+        Ok(run.status.as_deref() != Some("completed"))
+    }
+
+    /// A workflow's runs for pushes to a branch, newest first.
+    pub fn push_runs(&self, repository: &str, workflow: u64, branch: &str, filter: &str) -> Result<Vec<Run>> {
+        let query = format!("event=push&branch={}{filter}", encoded(branch));
+        self.runs(&format!("/repos/{repository}/actions/workflows/{workflow}/runs?{query}"), 30)
+    }
+
+    /// Every workflow's runs on a commit, newest first.
+    pub fn runs_on(&self, repository: &str, commit: &str) -> Result<Vec<Run>> {
+        let mut runs = self.runs(&format!("/repos/{repository}/actions/runs?head_sha={}", encoded(commit)), 300)?;
+        runs.retain(|run| run.head_sha == commit);
+        Ok(runs)
+    }
+
+    fn runs(&self, route: &str, most: usize) -> Result<Vec<Run>> {
+        let mut runs: Vec<Run> = self.pages(route, Some("workflow_runs"), most)?;
+        runs.sort_by_key(|run| std::cmp::Reverse(run.id));
+        Ok(runs)
+    }
+
+    pub fn artifacts_of(&self, repository: &str, run: u64) -> Result<Vec<Artifact>> {
+        self.pages(&format!("/repos/{repository}/actions/runs/{run}/artifacts"), Some("artifacts"), usize::MAX)
+    }
+
+    /// The artifacts of that name from this repository's own runs on a branch, newest first.
+    pub fn artifacts_named(&self, repository: &str, name: &str, branch: &str) -> Result<Vec<Artifact>> {
+        let route = format!("/repos/{repository}/actions/artifacts?name={}", encoded(name));
+        let mut found: Vec<Artifact> = self.pages(&route, Some("artifacts"), 100)?;
+        let own = |run: &ArtifactRun| run.head_repository_id == run.repository_id && run.head_branch == branch;
+        found.retain(|artifact| artifact.name == name && artifact.workflow_run.as_ref().is_some_and(own));
+        found.sort_by_key(|artifact| std::cmp::Reverse(artifact.id));
+        Ok(found)
+    }
+
+    /// An artifact's files, or none once it has expired.
+    pub fn download_artifact(&self, repository: &str, id: u64) -> Result<Files> {
+        let reply = self.send(Method::GET, &format!("/repos/{repository}/actions/artifacts/{id}/zip"), None)?;
+        match reply.header("location") {
+            // The address is signed, and must not be given the token.
+            Some(location) => artifacts::fetch(location),
+            None if matches!(reply.status, 404 | 410) => Ok(Files::new()),
+            None => Err(reply.failure().into()),
+        }
+    }
+
+    /// `None` where GitHub no longer has one of the commits, or they share no history.
+    pub fn compare(&self, repository: &str, base: &str, head: &str) -> Result<Option<Comparison>> {
+        self.find(&format!("/repos/{repository}/compare/{}...{}", encoded(base), encoded(head)))
+    }
+
+    /// The merged pull request that brought a commit to a branch.
+    pub fn merge_of(&self, repository: &str, commit: &str, branch: &str) -> Result<Option<PullRequest>> {
+        let found: Option<Vec<PullRequest>> = self.find(&format!("/repos/{repository}/commits/{commit}/pulls"))?;
+        Ok(found.into_iter().flatten().find(|pull| pull.merged_at.is_some() && pull.base.name == branch))
+    }
+
+    /// Those whose last verdict on a pull request is an approval.
+    pub fn reviewers(&self, repository: &str, pull_request: u64) -> Result<BTreeSet<String>> {
+        let history: Vec<Verdict> =
+            self.pages(&format!("/repos/{repository}/pulls/{pull_request}/reviews"), None, 1000)?;
+        let verdicts = history.into_iter().filter(|verdict| !matches!(verdict.state.as_str(), "COMMENTED" | "PENDING"));
+        let last: BTreeMap<_, _> = verdicts.filter_map(|verdict| Some((verdict.user?.login, verdict.state))).collect();
+        Ok(last.into_iter().filter(|(_, state)| state == "APPROVED").map(|(login, _)| login).collect())
+    }
+
+    /// Those who let a run into an environment.
+    pub fn environment_approvers(&self, repository: &str, run: u64) -> Result<BTreeSet<String>> {
+        let all: Option<Vec<Verdict>> = self.find(&format!("/repos/{repository}/actions/runs/{run}/approvals"))?;
+        let approvals = all.into_iter().flatten().filter(|verdict| verdict.state == "approved");
+        Ok(approvals.filter_map(|verdict| Some(verdict.user?.login)).collect())
+    }
+}
