@@ -51,6 +51,11 @@ impl Backend {
         arguments
     }
 
+    /// The last part of a state's key.
+    pub fn state_file(&self) -> &'static str {
+        if self.kind == BackendKind::Gcs { "default.tfstate" } else { "terraform.tfstate" }
+    }
+
     /// Names the place without any secret, as a review does.
     pub fn identity(&self) -> String {
         let names = ["storage_account_name", "container_name", "bucket"];
