@@ -18,6 +18,9 @@ pub struct Request {
     /// Apply only what this review showed; may be repeated, oldest first
     #[arg(long, value_name = "FILE")]
     pub review: Vec<std::path::PathBuf>,
+    /// Without a review, refuse any change.
+    #[arg(skip)]
+    pub review_required: bool,
 }
 
 pub fn run(_session: &Session, _request: &Request, _record: &mut Record) -> Result<()> {

@@ -32,6 +32,8 @@ pub struct Session {
     pub catalog: Catalog,
     pub tools: Tools,
     pub evidence: Mutex<Evidence>,
+    pub preflight: super::preflight::Memo,
+    pub gates: super::gates::Memo,
     repository: OnceLock<Repository>,
     stacks: OnceLock<BTreeMap<String, StackKind>>,
 }
@@ -93,6 +95,8 @@ impl Session {
             catalog,
             tools: Tools::default(),
             evidence: Mutex::default(),
+            preflight: Default::default(),
+            gates: Default::default(),
             repository: OnceLock::new(),
             stacks: OnceLock::new(),
         })

@@ -46,12 +46,16 @@ impl Engine {
         self.host(&self.tool.path, dir)
     }
 
-    /// Runs `init`, which installs providers through the shared cache.
     pub fn init(&self, dir: &Path, args: &[&str]) -> Result<()> {
+        self.install(dir, self.command(dir).args(["init", "-no-color"]).args(args))
+    }
+
+    /// Runs an `init`, which installs providers through the shared cache.
+    pub fn install(&self, dir: &Path, init: Program) -> Result<()> {
         let cache = env::get("TF_PLUGIN_CACHE_DIR").map_or_else(|| env::cache_dir().join("providers"), Into::into);
         // Two installs at once corrupt the cache.
         let _turn = disk::exclusive(&cache.join(".y-iac.lock"))?;
-        let mut init = self.command(dir).args(["init", "-no-color"]).args(args).env("TF_PLUGIN_CACHE_DIR", &cache);
+        let mut init = init.env("TF_PLUGIN_CACHE_DIR", &cache);
         if !dir.join(".terraform.lock.hcl").exists() {
             // Without this, a run that has no lock file downloads every provider again.
             init = init.env("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE", "1");

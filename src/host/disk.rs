@@ -8,7 +8,8 @@ use anyhow::{Context, Result};
 use crate::model::tree::Tree;
 
 /// Folders that tools write, which declare nothing.
-const SKIPPED: [&str; 6] = [".git", ".y-iac", ".terraform", ".terragrunt-cache", ".terragrunt-stack", "node_modules"];
+pub const SKIPPED: [&str; 6] =
+    [".git", ".y-iac", ".terraform", ".terragrunt-cache", ".terragrunt-stack", "node_modules"];
 
 /// A folder as a tree. Links to folders are not listed, and no link may lead out of `bound`.
 pub struct DiskTree {

@@ -49,6 +49,8 @@ pub struct Record {
     pub scan: Option<Scan>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub surgery: Vec<Surgery>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timeline: Option<super::audit::Timeline>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -60,3 +60,17 @@ pub fn join(folder: &str, relative: &str) -> Option<String> {
     }
     Some(if parts.is_empty() { ".".to_owned() } else { parts.join("/") })
 }
+
+/// The folder that holds a path; `.` at the top.
+pub fn parent(path: &str) -> &str {
+    path.rsplit_once('/').map_or(".", |(folder, _)| folder)
+}
+
+/// A path as seen from a folder that holds it or is it.
+pub fn inside<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
+    match path.strip_prefix(folder) {
+        _ if folder == "." => Some(path),
+        Some("") => Some("."),
+        rest => rest?.strip_prefix('/'),
+    }
+}
