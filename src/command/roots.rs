@@ -35,3 +35,6 @@ pub fn plan(_session: &Session, _options: &Options, _preview: &mut Preview) -> R
 pub fn apply(_session: &Session, _preview: &Preview, _on_line: &mut dyn FnMut(&str)) -> Result<()> {
     anyhow::bail!("PLACEHOLDER")
 }
+
+/// A root's saved plan. What planning left in the workspace goes when this is dropped.
+pub struct Planned {} // PLACEHOLDER

@@ -1,30 +1,207 @@
 //! Finding OpenTofu, Terraform and Terragrunt, or downloading them.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
+use semver::Version;
+use serde::Deserialize;
 
-use crate::host::env;
+use crate::host::download::Download;
+use crate::host::process::Program;
+use crate::host::{console, env, threads};
+use crate::model::failure::Failure;
 use crate::model::settings::{EngineName, EngineSetting};
+use crate::model::tree::Tree;
 
 #[derive(Clone, Debug)]
 pub struct Tool {
     pub path: PathBuf,
+    /// As the tool prints it, without the `v`. Some builds of Terragrunt say `latest`.
     pub version: String,
 }
 
-/// Each tool is looked for once in a run.
-#[derive(Default)]
-pub struct Tools {}
+/// One entry of the catalog's `tools.yaml`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Release {
+    version: String,
+    oldest: String,
+    release: String,
+    file: String,
+    checksums: String,
+}
 
-// PLACEHOLDER: no versions and no downloads yet.
+/// A program, and the version that is asked for.
+type Wanted = (&'static str, Option<String>);
+
+/// Each tool is looked for once in a run, and so is one that cannot be had.
+pub struct Tools {
+    catalog: Arc<dyn Tree>,
+    found: Mutex<BTreeMap<Wanted, Result<Tool, Failure>>>,
+}
+
+impl Default for Tools {
+    fn default() -> Self {
+        let files = BTreeMap::from([("tools.yaml".to_owned(), include_bytes!("../../config/tools.yaml").to_vec())]);
+        Self::new(Arc::new(crate::model::tree::MemoryTree::from(files)))
+    }
+}
+
 impl Tools {
+    pub fn new(catalog: Arc<dyn Tree>) -> Self {
+        Self { catalog, found: Mutex::default() }
+    }
+
     pub fn engine(&self, setting: &EngineSetting) -> Result<(EngineName, Tool)> {
-        let name = setting.name.unwrap_or(EngineName::Tofu);
-        Ok((name, Tool { path: env::which(name.program()).context("no engine")?, version: "1.11.5".into() }))
+        let on_path = |name: &EngineName| env::which(name.program()).is_some();
+        let installed = || [EngineName::Tofu, EngineName::Terraform].into_iter().find(on_path);
+        let name = setting.name.or_else(installed).unwrap_or(EngineName::Tofu);
+        let program = name.program();
+        let pinned = setting.version.as_deref().map(|version| version.trim().trim_start_matches('v'));
+        let tool = self.once((program, pinned.map(str::to_owned)), || {
+            let fits = |tool: &Tool| pinned.is_none_or(|pinned| satisfies(&tool.version, pinned));
+            match installed_tool(program, "version") {
+                Ok(Some(tool)) if fits(&tool) => Ok(tool),
+                // A version manager's shim fails when it lacks the version, which a download makes up for.
+                Err(error) if pinned.is_none() => Err(error),
+                _ => self.download(program, pinned),
+            }
+        })?;
+        Ok((name, tool))
     }
 
     pub fn terragrunt(&self) -> Result<Tool> {
-        Ok(Tool { path: env::which("terragrunt").context("no terragrunt")?, version: "latest".into() })
+        self.once(("terragrunt", None), || {
+            let release = self.release("terragrunt")?;
+            match installed_tool("terragrunt", "--version")? {
+                Some(tool) if !is_older(&tool.version, &release.oldest) => return Ok(tool),
+                Some(tool) => console::warn(&format!(
+                    "Terragrunt {} on PATH is older than {}, so {} is used",
+                    tool.version, release.oldest, release.version
+                )),
+                None => {}
+            }
+            self.download("terragrunt", None)
+        })
+    }
+
+    /// Generated code needs a recent engine. Existing code may keep an older one.
+    pub fn require_for_yaml(&self, name: EngineName, tool: &Tool) -> Result<()> {
+        let Release { oldest, version, .. } = self.release(name.program())?;
+        if !is_older(&tool.version, &oldest) {
+            return Ok(());
+        }
+        let name = name.program();
+        let failure =
+            Failure::runner(format!("YAML stacks need {name} {oldest} or later, and this is {}", tool.version));
+        let fix =
+            format!("Put `engine: {{ name: {name}, version: \"{version}\" }}` in config.yaml; Y-IaC downloads it.");
+        Err(failure.fix(fix).into())
+    }
+
+    fn once(&self, wanted: Wanted, find: impl FnOnce() -> Result<Tool>) -> Result<Tool> {
+        let as_failure =
+            |error: anyhow::Error| error.downcast().unwrap_or_else(|error| Failure::runner(format!("{error:#}")));
+        Ok(threads::lock(&self.found).entry(wanted).or_insert_with(|| find().map_err(as_failure)).clone()?)
+    }
+
+    fn release(&self, program: &str) -> Result<Release> {
+        let bytes = self.catalog.read("tools.yaml")?.unwrap_or_default();
+        let mut releases: BTreeMap<String, Release> =
+            serde_saphyr::from_reader(bytes.as_slice()).context("the catalog's tools.yaml cannot be read")?;
+        releases.remove(program).with_context(|| format!("the catalog's tools.yaml has no `{program}`"))
+    }
+
+    fn download(&self, program: &str, pinned: Option<&str>) -> Result<Tool> {
+        let release = self.release(program)?;
+        let version = pinned.unwrap_or(&release.version);
+        // The version becomes part of an address and of a path.
+        if Version::parse(version).is_err() {
+            let failure = Failure::yaml(format!("PATH has no {program} `{version}`, and that names no single release"));
+            return Err(failure
+                .fix(format!("Give `engine.version` all three parts, as \"{}\".", release.version))
+                .into());
+        }
+        let (os, arch) = platform();
+        let fill = |text: &str| text.replace("{version}", version).replace("{os}", os).replace("{arch}", arch);
+        let path = env::cache_dir().join(format!("tools/{program}/{version}/{os}_{arch}/{program}"));
+        let download = Download {
+            program,
+            version,
+            release: &fill(&release.release),
+            file: &fill(&release.file),
+            checksums: &fill(&release.checksums),
+        };
+        download.install(&path)?;
+        Ok(Tool { path, version: version.to_owned() })
+    }
+}
+
+fn installed_tool(program: &str, version_argument: &str) -> Result<Option<Tool>> {
+    let Some(path) = env::which(program) else { return Ok(None) };
+    let asked = Program::new(&path).args([version_argument]).env("CHECKPOINT_DISABLE", "1").without("TF_CLI_ARGS");
+    let output = asked.timeout(Duration::from_secs(120)).run()?;
+    match version_in(&output.text()).filter(|_| output.success()) {
+        Some(version) => Ok(Some(Tool { path, version: version.to_owned() })),
+        None => Err(Failure::runner(format!("{} does not tell its version", path.display()))
+            .detail(output.stderr.trim())
+            .fix(format!("Mend it, or take it off PATH so that Y-IaC downloads {program}."))
+            .into()),
+    }
+}
+
+/// Version managers print lines of their own first.
+fn version_in(text: &str) -> Option<&str> {
+    let starts = ["OpenTofu v", "Terraform v", "terragrunt version "];
+    let rest = text.lines().find_map(|line| starts.iter().find_map(|start| line.strip_prefix(start)))?;
+    Some(rest.split_whitespace().next()?.trim_start_matches('v'))
+}
+
+/// `1.11` is satisfied by any `1.11.x`.
+fn satisfies(version: &str, pinned: &str) -> bool {
+    version.strip_prefix(pinned).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '+']))
+}
+
+/// A version that cannot be read is taken to be new.
+fn is_older(version: &str, oldest: &str) -> bool {
+    let parts = |text| Version::parse(text).ok().map(|version| (version.major, version.minor, version.patch));
+    parts(version).zip(parts(oldest)).is_some_and(|(version, oldest)| version < oldest)
+}
+
+/// This machine, in Go's words.
+fn platform() -> (&'static str, &'static str) {
+    let os = match std::env::consts::OS {
+        "macos" => "darwin",
+        other => other,
+    };
+    let arch = match std::env::consts::ARCH {
+        "x86_64" => "amd64",
+        "aarch64" => "arm64",
+        "x86" => "386",
+        other => other,
+    };
+    (os, arch)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn versions_are_read_as_each_tool_prints_them() {
+        assert_eq!(version_in("OpenTofu v1.11.5\non linux_amd64\n"), Some("1.11.5"));
+        assert_eq!(version_in("Installing…\nTerraform v1.10.0-rc1\r\n"), Some("1.10.0-rc1"));
+        assert_eq!(version_in("terragrunt version v1.0.6"), Some("1.0.6"));
+        assert_eq!(version_in("terragrunt version latest"), Some("latest"));
+        assert_eq!(version_in("command not found"), None);
+    }
+
+    #[test]
+    fn versions_compare_by_number() {
+        assert!(is_older("1.9.8", "1.10.0") && !is_older("1.10.0-rc1", "1.10.0") && !is_older("latest", "1.0.0"));
+        assert!(satisfies("1.11.5", "1.11") && !satisfies("1.11.5", "1.1") && !satisfies("1.11.5-rc1", "1.11.5"));
     }
 }

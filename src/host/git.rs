@@ -1,23 +1,137 @@
 //! The `git` program.
 
-use std::path::Path;
+mod history;
+mod snapshot;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
+pub use history::{fork_point, is_abandoned, resolve};
+
+use super::disk;
+use super::process::{Output, Program};
+use crate::model::failure::Failure;
 use crate::model::tree::Tree;
+use snapshot::Snapshot;
+
+/// A working tree, by its top folder.
+#[derive(Clone)]
+struct Checkout(PathBuf);
+
+impl Checkout {
+    /// The checkout that holds `dir`, and the path from its top to `dir`.
+    fn around(dir: &Path) -> Result<(Self, String)> {
+        let dir = dir.canonicalize().with_context(|| format!("cannot open {}", dir.display()))?;
+        let top = disk::checkout_of(&dir).ok_or_else(|| {
+            Failure::yaml(format!("{} is not in a git repository", dir.display())).fix("Run this in a clone.")
+        })?;
+        let inside = dir.strip_prefix(top)?.to_string_lossy().into_owned();
+        Ok((Self(top.to_owned()), if inside.is_empty() { ".".to_owned() } else { inside }))
+    }
+
+    fn git(&self, args: &[&str]) -> Program {
+        // In a container the checkout belongs to another user, whom git does not trust unless told.
+        let trusted = format!("safe.directory={}", self.0.display());
+        // A git hook that runs Y-IaC sets these for its own folder.
+        let program = ["GIT_DIR", "GIT_WORK_TREE"].iter().fold(Program::new("git"), Program::without);
+        program
+            .args(["--no-optional-locks", "-c", &trusted, "-c", "core.fsmonitor=false", "-c", "maintenance.auto=false"])
+            .args(args)
+            .dir(&self.0)
+            .env("GIT_TERMINAL_PROMPT", "0")
+    }
+
+    /// What git prints, or `None` when it says no.
+    fn ask(&self, args: &[&str]) -> Result<Option<String>> {
+        let output = self.git(args).run()?;
+        Ok(output.success().then(|| output.text().trim().to_owned()))
+    }
+
+    /// The items of a listing made with `-z`.
+    fn list(&self, args: &[&str]) -> Result<Vec<String>> {
+        let text = succeeded(self.git(args).run()?)?.text();
+        Ok(text.split_terminator('\0').map(str::to_owned).collect())
+    }
+}
+
+fn succeeded(output: Output) -> Result<Output> {
+    if output.success() {
+        return Ok(output);
+    }
+    let failure = Failure::runner("git cannot read this repository").detail(output.stderr.trim());
+    Err(failure.fix("Check the clone with `git status`, or clone it again.").into())
+}
 
 /// The commit that is checked out at `dir`.
-pub fn head(_dir: &Path) -> Option<String> {
-    None // PLACEHOLDER
+pub fn head(dir: &Path) -> Option<String> {
+    Checkout::around(dir).ok()?.0.ask(&["rev-parse", "--verify", "--quiet", "HEAD"]).ok()?
 }
 
 /// `owner/name` from the `origin` remote.
-pub fn repository(_dir: &Path) -> Option<String> {
-    None // PLACEHOLDER
+pub fn repository(dir: &Path) -> Option<String> {
+    owner_and_name(&Checkout::around(dir).ok()?.0.ask(&["config", "--get", "remote.origin.url"]).ok()??)
+}
+
+fn owner_and_name(remote: &str) -> Option<String> {
+    // The part before the path may hold a token, and a remote on this machine has no owner.
+    let path = match remote.split_once("://") {
+        Some(("file", _)) => return None,
+        Some((_, rest)) => rest.split_once('/')?.1,
+        None => remote.split_once(':')?.1,
+    };
+    let mut parts = path.rsplit('/').filter(|part| !part.is_empty() && *part != "_git");
+    let name = parts.next()?;
+    Some(format!("{}/{}", parts.next()?, name.strip_suffix(".git").unwrap_or(name)))
 }
 
 /// The files below `dir` as they were at a commit, which is fetched if the clone lacks it.
-pub fn tree_at(_dir: &Path, _reference: &str) -> Result<Arc<dyn Tree>> {
-    anyhow::bail!("PLACEHOLDER")
+pub fn tree_at(dir: &Path, reference: &str) -> Result<Arc<dyn Tree>> {
+    let commit = resolve(dir, reference)?;
+    let (checkout, folder) = Checkout::around(dir)?;
+    Ok(Arc::new(Snapshot::open(checkout, &commit, folder)?))
+}
+
+/// How a working tree differs from a commit.
+pub struct Difference {
+    /// The files below the folder that was asked for, at the commit.
+    pub base: Arc<dyn Tree>,
+    /// From the top of the checkout: what was added, edited or removed since, committed or not, and
+    /// the same under the name of each link that leads there. A submodule is one path.
+    pub paths: BTreeSet<String>,
+}
+
+/// `commit` is a hash that `resolve` or `fork_point` gave.
+pub fn difference(dir: &Path, commit: &str) -> Result<Difference> {
+    let (checkout, folder) = Checkout::around(dir)?;
+    let mut paths = BTreeSet::new();
+    paths.extend(checkout.list(&["diff-tree", "-r", "-z", "--name-only", "--no-renames", commit, "HEAD", "--"])?);
+    // `git diff` would do both at once, but it rewrites the index, as whoever runs it.
+    let status = checkout.list(&["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames"])?;
+    paths.extend(status.iter().filter_map(|line| Some(line.get(3..)?.trim_end_matches('/').to_owned())));
+    paths.retain(|path| !snapshot::is_skipped(path));
+    let base = Snapshot::open(checkout, commit, folder)?;
+    paths.extend(base.aliases(&paths)?);
+    Ok(Difference { base: Arc::new(base), paths })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_remote_gives_its_owner_and_name_and_never_its_token() {
+        for (remote, expected) in [
+            ("https://github.com/acme/infra.git", Some("acme/infra")),
+            ("https://x:token@github.com/acme/infra/", Some("acme/infra")),
+            ("git@github.com:acme/infra.git", Some("acme/infra")),
+            ("ssh://git@git.example.test:22/group/acme/infra", Some("acme/infra")),
+            ("https://dev.azure.com/org/acme/_git/infra", Some("acme/infra")),
+            ("https://x:token@git.example.test/infra.git", None),
+            ("/srv/git/infra.git", None),
+            ("file:///srv/git/infra.git", None),
+        ] {
+            assert_eq!(super::owner_and_name(remote).as_deref(), expected, "{remote}");
+        }
+    }
 }

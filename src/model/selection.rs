@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+/// GitHub starts at most this many jobs from one matrix.
+pub const MOST_SHARDS: usize = 256;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Matrix {
     pub include: Vec<Shard>,

@@ -1,0 +1,115 @@
+//! Existing Terraform and Terragrunt code, read without running anything.
+
+mod discover;
+mod footprint;
+mod paths;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use hcl_edit::Span as _;
+use hcl_edit::structure::{Block, Body};
+
+pub use footprint::Footprint;
+
+use crate::model::source::{SourceFile, Span};
+use crate::model::tree::{self, Tree};
+
+const TERRAGRUNT_FILES: [&str; 2] = ["terragrunt.hcl", "terragrunt.hcl.json"];
+
+/// Each file is parsed once.
+pub struct Code {
+    pub tree: Arc<dyn Tree>,
+    parsed: Mutex<HashMap<String, Option<Arc<File>>>>,
+}
+
+struct File {
+    source: Arc<SourceFile>,
+    body: Body,
+}
+
+fn is_terraform(path: &str) -> bool {
+    [".tf", ".tofu", ".tf.json", ".tofu.json"].iter().any(|ending| path.ends_with(ending))
+}
+
+impl Code {
+    pub fn new(tree: Arc<dyn Tree>) -> Self {
+        Self { tree, parsed: Mutex::default() }
+    }
+
+    fn has(&self, path: &str) -> bool {
+        self.tree.paths().binary_search_by(|own| own.as_str().cmp(path)).is_ok()
+    }
+
+    fn terragrunt_file(&self, folder: &str) -> Option<String> {
+        TERRAGRUNT_FILES.iter().filter_map(|name| tree::join(folder, name)).find(|path| self.has(path))
+    }
+
+    /// The files of the module in a folder.
+    fn module<'a>(&'a self, folder: &'a str) -> impl Iterator<Item = &'a String> {
+        self.tree.below(folder).iter().filter(move |path| is_terraform(path) && tree::parent(path) == folder)
+    }
+
+    /// `None` for a file that does not parse. The engine says what is wrong with it.
+    fn file(&self, path: &str) -> Option<Arc<File>> {
+        let parse = || {
+            let text = String::from_utf8(self.tree.read(path).ok()??).ok()?;
+            let text = text.trim_start_matches('\u{feff}').to_owned();
+            let body = if path.ends_with(".json") { from_json(&text)? } else { text.parse().ok()? };
+            Some(Arc::new(File { source: SourceFile::new(path, text), body }))
+        };
+        self.parsed.lock().unwrap_or_else(PoisonError::into_inner).entry(path.to_owned()).or_insert_with(parse).clone()
+    }
+
+    /// Where a module declares each thing, by the address that plans give it.
+    pub fn declarations(&self, folder: &str) -> Vec<(String, Span)> {
+        let mut found = Vec::new();
+        for file in self.module(folder).filter_map(|path| self.file(path)) {
+            for block in file.body.blocks() {
+                let labels = block.labels.iter().map(|label| label.as_str()).collect::<Vec<_>>().join(".");
+                let address = match block.ident.as_str() {
+                    "resource" => labels,
+                    kind @ ("data" | "module" | "output") => format!("{kind}.{labels}"),
+                    _ => continue,
+                };
+                found.extend(block.ident.span().map(|range| (address, Span { file: file.source.clone(), range })));
+            }
+        }
+        found
+    }
+}
+
+/// The parts of a file in JSON syntax that name other files or a backend.
+fn from_json(text: &str) -> Option<Body> {
+    use serde_json::Value as Json;
+    /// A block is an object, or a list of them.
+    fn fields(json: &Json) -> Vec<(&String, &Json)> {
+        match json {
+            Json::Array(items) => items.iter().flat_map(fields).collect(),
+            other => other.as_object().into_iter().flatten().collect(),
+        }
+    }
+    fn body(json: &Json) -> Body {
+        let mut made = Body::new();
+        for (name, value) in fields(json) {
+            let Ok(name) = hcl_edit::Ident::try_new(name.as_str()) else { continue };
+            match value.as_str() {
+                Some(text) => {
+                    let template = text.parse::<hcl_edit::template::Template>().unwrap_or_default();
+                    let _ = made.try_push(hcl_edit::structure::Attribute::new(
+                        name,
+                        hcl_edit::template::StringTemplate::from(template),
+                    ));
+                }
+                None if ["module", "dependency"].contains(&name.as_str()) => {
+                    for (label, inner) in fields(value) {
+                        made.push(Block::builder(name.clone()).label(label.as_str()).structures(body(inner)).build());
+                    }
+                }
+                None => made.push(Block::builder(name).structures(body(value)).build()),
+            }
+        }
+        made
+    }
+    Some(body(&serde_json::from_str(text).ok()?))
+}
