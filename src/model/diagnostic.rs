@@ -1,5 +1,7 @@
 //! Mistakes in a consumer's files.
 
+pub mod text;
+
 use serde::{Deserialize, Serialize};
 
 use super::source::{Location, Span};
@@ -44,10 +46,40 @@ impl Diagnostic {
     }
 }
 
+/// The name that `wrong` was most likely meant to be.
+pub fn nearest<S: AsRef<str>>(wrong: &str, names: impl IntoIterator<Item = S>) -> Option<S> {
+    let wrong: String = wrong.to_lowercase().chars().take(200).collect();
+    let scored = names.into_iter().filter_map(|name| {
+        let candidate = name.as_ref().to_lowercase();
+        let distance = strsim::osa_distance(&wrong, &candidate);
+        let related =
+            wrong.len().min(candidate.len()) > 2 && (candidate.contains(&wrong) || wrong.contains(&candidate));
+        (distance <= wrong.len().div_ceil(3) || related).then_some((distance, name))
+    });
+    scored.min_by_key(|(distance, _)| *distance).map(|(_, name)| name)
+}
+
+/// The words under an unknown name: the nearest known one, else all of them if they are few.
+pub fn suggest<S: AsRef<str>>(wrong: &str, names: impl IntoIterator<Item = S>) -> String {
+    let names: Vec<_> = names.into_iter().collect();
+    let quoted = || names.iter().map(|name| format!("`{}`", name.as_ref())).collect::<Vec<_>>().join(", ");
+    match nearest(wrong, &names) {
+        Some(name) => format!("did you mean `{}`?", name.as_ref()),
+        None if (1..=12).contains(&names.len()) => format!("expected one of {}", quoted()),
+        None => "not known here".to_owned(),
+    }
+}
+
 /// All that was wrong with some files, as one error.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{}", self.0.first().map_or("", |first| first.summary.as_str()))]
 pub struct Diagnostics(pub Vec<Diagnostic>);
+
+impl From<Diagnostic> for Diagnostics {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self(vec![diagnostic])
+    }
+}
 
 /// A diagnostic as the record holds it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
