@@ -1,8 +1,26 @@
 //! Standard output and standard error. All that passes here is masked.
 
-use std::io::{BufRead, Write};
+mod clean;
+
+use std::io::{BufRead, IsTerminal, Write};
+use std::sync::{LazyLock, Mutex, OnceLock};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use serde_json::{Value as Json, json};
+
+pub use clean::plain;
+
+use super::threads::lock;
+use super::{env, mask};
+use crate::model::time;
+
+/// How often a log hears of work that goes on.
+const TICK: Duration = Duration::from_secs(10);
+
+/// The transcript keeps its end, where the failure is.
+const TRANSCRIPT_BYTES: usize = 32 << 20;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum LogFormat {
@@ -19,76 +37,202 @@ pub struct Options {
     pub format: LogFormat,
 }
 
-static OPTIONS: std::sync::OnceLock<Options> = std::sync::OnceLock::new();
+static SETUP: OnceLock<(Options, String)> = OnceLock::new();
+static TRANSCRIPT: Mutex<String> = Mutex::new(String::new());
+static SPINNERS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
-// PLACEHOLDER: everything below is the least that works.
-pub fn configure(options: Options, _run_id: &str) {
-    OPTIONS.get_or_init(|| options);
+#[derive(Clone, Copy, PartialEq)]
+enum Stream {
+    Out,
+    Err,
+}
+
+impl Stream {
+    fn for_results() -> Self {
+        if options().record_on_stdout { Self::Err } else { Self::Out }
+    }
+
+    fn is_terminal(self) -> bool {
+        let terminal =
+            if self == Self::Out { std::io::stdout().is_terminal() } else { std::io::stderr().is_terminal() };
+        terminal && env::get("TERM").as_deref() != Some("dumb")
+    }
+
+    fn has_color(self) -> bool {
+        let forced = env::get("CLICOLOR_FORCE").is_some_and(|value| value != "0");
+        let refused = options().no_color || env::get("NO_COLOR").is_some() || options().format == LogFormat::Json;
+        !refused && (forced || under_actions() || self.is_terminal())
+    }
+
+    /// A reader that has gone, as `head` does, must not stop an apply, so errors are dropped.
+    fn write(self, text: &str) {
+        let text = text.trim_end_matches('\n');
+        let _ = SPINNERS.suspend(|| match self {
+            Self::Out => writeln!(std::io::stdout().lock(), "{text}"),
+            Self::Err => std::io::stderr().write_all(format!("{text}\n").as_bytes()),
+        });
+    }
+}
+
+pub fn configure(options: Options, run_id: &str) {
+    SETUP.get_or_init(|| (options, run_id.to_owned()));
+}
+
+fn options() -> Options {
+    SETUP.get().map(|(options, _)| *options).unwrap_or_default()
+}
+
+fn under_actions() -> bool {
+    env::get("GITHUB_ACTIONS").is_some()
 }
 
 /// Whether results may be coloured.
 pub fn color() -> bool {
-    false
+    Stream::for_results().has_color()
 }
 
 /// A result, on standard output. A line end is added where it is missing.
 pub fn result(text: &str) {
-    if OPTIONS.get().is_some_and(|options| options.record_on_stdout) {
-        return progress(text);
-    }
-    document(&super::mask::apply(text));
+    say(Stream::for_results(), text, json!({ "level": "info" }));
 }
 
 /// Writes to standard output as it stands: masked JSON, or Y-IaC's own workflow commands.
 pub fn document(text: &str) {
-    let _ = writeln!(std::io::stdout(), "{}", text.trim_end_matches('\n'));
+    if under_actions() && text.starts_with(['{', '[']) {
+        Stream::Out.write(&clean::json_without_commands(text));
+    } else {
+        Stream::Out.write(text);
+    }
 }
 
 /// Progress, on standard error.
 pub fn progress(text: &str) {
-    let _ = writeln!(std::io::stderr(), "{}", super::mask::apply(text).trim_end_matches('\n'));
+    say(Stream::Err, text, json!({ "level": "info" }));
 }
 
 pub fn warn(text: &str) {
-    progress(&format!("warning: {text}"));
+    match options().format {
+        LogFormat::Text => progress(&format!("warning: {text}")),
+        LogFormat::Json => say(Stream::Err, text, json!({ "level": "warning" })),
+    }
 }
 
 /// One line of work on standard error, behind a short timestamp and `[label]`.
 pub fn line(label: &str, text: &str) {
-    progress(&format!("[{label}] {text}"));
+    event(label, text, &Json::Null);
 }
 
-/// Like `line`, but under `--log-format json` the event is written in place of the text.
-pub fn event(label: &str, text: &str, _event: &serde_json::Value) {
-    line(label, text);
+/// Like `line`, but under `--log-format json` the event's fields are written with the text.
+pub fn event(label: &str, text: &str, event: &Json) {
+    let text = plain(text);
+    mask::add_found(&text);
+    // Before the prefixes come between the lines of a secret.
+    let text = mask::apply(&text);
+    if options().format == LogFormat::Json {
+        let mut fields = json!({ "level": "info", "label": label });
+        if let (Some(fields), Ok(Json::Object(event))) = (fields.as_object_mut(), mask::json(event)) {
+            fields.extend(event);
+        }
+        return say(Stream::Err, &text, fields);
+    }
+    let clock = time::now().format("%H:%M:%S");
+    let hue = 32 + label.bytes().map(usize::from).sum::<usize>() % 5;
+    let lines: Vec<_> =
+        text.lines().map(|line| format!("\x1b[2m{clock}\x1b[0m \x1b[{hue}m[{label}]\x1b[0m {line}")).collect();
+    progress(&lines.join("\n"));
+}
+
+fn say(stream: Stream, text: &str, mut fields: Json) {
+    if text.is_empty() {
+        return;
+    }
+    let bare = plain(text);
+    let masked = mask::apply(&bare);
+    remember(&masked);
+    if stream == Stream::Err && options().format == LogFormat::Json {
+        fields["time"] = json!(time::now());
+        fields["run_id"] = json!(SETUP.get().map(|(_, run_id)| run_id));
+        fields["message"] = json!(masked.trim_end());
+        return stream.write(&clean::json_without_commands(&fields.to_string()));
+    }
+    // A colour code may lie inside a secret, so text that holds one goes without colour.
+    let shown = if stream.has_color() && masked == bare { clean::colored(text) } else { masked };
+    if under_actions() { stream.write(&clean::without_commands(&shown)) } else { stream.write(&shown) }
+}
+
+fn remember(text: &str) {
+    let mut transcript = lock(&TRANSCRIPT);
+    transcript.push_str(text.trim_end_matches('\n'));
+    transcript.push('\n');
+    if transcript.len() > TRANSCRIPT_BYTES {
+        let half = transcript.len() - TRANSCRIPT_BYTES / 2;
+        let cut = transcript.bytes().skip(half).position(|byte| byte == b'\n').map_or(0, |at| half + at);
+        transcript.replace_range(..cut, "(earlier lines are left out)");
+    }
 }
 
 /// Everything written so far, masked and without colour.
 pub fn transcript() -> String {
-    String::new()
+    // Again, for the secrets that were learnt after a line was written.
+    mask::apply(&lock(&TRANSCRIPT)).into_owned()
 }
 
 /// Shows that something slow is under way until it is dropped: a spinner on a terminal, else lines.
-pub struct Activity(String);
+pub struct Activity {
+    subject: String,
+    spinner: Option<ProgressBar>,
+    last_line: Mutex<Instant>,
+}
 
 impl Activity {
     pub fn start(subject: &str) -> Self {
-        Self(subject.to_owned())
+        let spinner = (options().format == LogFormat::Text && Stream::Err.is_terminal()).then(|| {
+            let style = ProgressStyle::with_template("{spinner} {elapsed:>3} [{prefix}] {wide_msg}");
+            let spinner = SPINNERS.add(ProgressBar::new_spinner());
+            spinner.set_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
+            spinner.set_prefix(plain(subject).into_owned());
+            spinner.enable_steady_tick(Duration::from_millis(120));
+            spinner
+        });
+        Self { subject: subject.to_owned(), spinner, last_line: Mutex::new(Instant::now()) }
     }
 
     /// A new phase, which is always shown.
     pub fn phase(&self, text: &str) {
-        line(&self.0, text);
+        *lock(&self.last_line) = Instant::now();
+        if self.spinner.is_some() {
+            remember(&mask::apply(&plain(&format!("[{}] {text}", self.subject))));
+            self.tick(text);
+        } else {
+            line(&self.subject, text);
+        }
     }
 
     /// A frequent update, which a log gets only now and then.
-    pub fn tick(&self, _text: &str) {}
+    pub fn tick(&self, text: &str) {
+        if let Some(spinner) = &self.spinner {
+            spinner.set_message(mask::apply(&plain(text)).replace('\n', " "));
+        } else if lock(&self.last_line).elapsed() >= TICK {
+            self.phase(text);
+        }
+    }
+}
+
+impl Drop for Activity {
+    fn drop(&mut self) {
+        if let Some(spinner) = &self.spinner {
+            spinner.finish_and_clear();
+            SPINNERS.remove(spinner);
+        }
+    }
 }
 
 /// Asks on standard error and reads standard input. Only `yes` agrees; no answer does not.
 pub fn confirm(question: &str) -> Result<bool> {
     progress(&format!("{question} Only `yes` is accepted."));
-    let mut answer = String::new();
-    std::io::stdin().lock().read_line(&mut answer)?;
-    Ok(answer.trim() == "yes")
+    let answer = super::process::interruptible(|| {
+        let mut line = Vec::new();
+        std::io::stdin().lock().read_until(b'\n', &mut line).map(|_| line)
+    })??;
+    Ok(answer.trim_ascii() == b"yes")
 }

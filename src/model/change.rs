@@ -36,6 +36,9 @@ pub struct Change {
     pub cause: Cause,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub previous_address: Option<String>,
+    /// The object is imported as well as updated or replaced.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub imported: bool,
     /// The paths of the attributes that an update or a replacement alters, such as `tags.Name`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub attributes: Vec<String>,
@@ -47,4 +50,107 @@ pub struct Change {
     /// Lines that start with `+`, `-`, `~` or a space.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub diff: Vec<String>,
+}
+
+impl Action {
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::Create => "create",
+            Self::Update => "update",
+            Self::Replace => "replace",
+            Self::Delete => "delete",
+            Self::Import => "import",
+            Self::Move => "move",
+            Self::Forget => "forget",
+            Self::Other(actions) => actions,
+        }
+    }
+
+    pub fn destroys(&self) -> bool {
+        matches!(self, Self::Replace | Self::Delete)
+    }
+}
+
+impl Change {
+    /// A change that is declared and not yet applied, with no details.
+    pub fn new(unit: impl Into<String>, address: impl Into<String>, action: Action) -> Self {
+        Self {
+            unit: unit.into(),
+            address: address.into(),
+            action,
+            cause: Cause::Unapplied,
+            previous_address: None,
+            imported: false,
+            attributes: Vec::new(),
+            outside: Vec::new(),
+            location: None,
+            diff: Vec::new(),
+        }
+    }
+
+    pub fn is_output(&self) -> bool {
+        self.address.starts_with("output.")
+    }
+
+    /// The `+`, `-` and `~` lines of the diff that belong to one of `attributes`.
+    pub fn diff_of(&self, attribute: &str) -> Vec<&str> {
+        let mut open: Vec<(usize, String)> = Vec::new();
+        let belongs = |line: &&str| {
+            let text = line.get(1..).unwrap_or_default();
+            let indent = text.len() - text.trim_start().len();
+            open.retain(|(outer, _)| *outer < indent);
+            let parent = open.last().map_or("", |(_, path)| path);
+            let path = match text.trim_start().split_once(" = ") {
+                Some((key, _)) if key.starts_with('"') => format!("{parent}[{key}]"),
+                Some((key, _)) if parent.is_empty() => key.to_owned(),
+                Some((key, _)) => format!("{parent}.{key}"),
+                None => format!("{parent}[0]"),
+            };
+            let inside =
+                path.strip_prefix(attribute).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']));
+            open.push((indent, path));
+            inside && !line.starts_with(' ')
+        };
+        self.diff.iter().map(String::as_str).filter(belongs).collect()
+    }
+
+    /// Whether applying this undoes something that was done in the cloud.
+    pub fn undoes_outside(&self) -> bool {
+        matches!(self.cause, Cause::Outside | Cause::Both) && !self.is_output()
+    }
+}
+
+/// Changes counted as the engines count them: a replacement is one to add and one to destroy, and
+/// an output is no object.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Totals {
+    pub add: usize,
+    pub change: usize,
+    pub destroy: usize,
+    pub import: usize,
+    pub moved: usize,
+    pub forget: usize,
+    pub outputs: usize,
+    pub other: usize,
+}
+
+impl Totals {
+    pub fn of<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Self {
+        let mut totals = Self::default();
+        for change in changes {
+            match change.action {
+                _ if change.is_output() => totals.outputs += 1,
+                Action::Create => totals.add += 1,
+                Action::Update => totals.change += 1,
+                Action::Replace => (totals.add, totals.destroy) = (totals.add + 1, totals.destroy + 1),
+                Action::Delete => totals.destroy += 1,
+                Action::Forget => totals.forget += 1,
+                Action::Other(_) => totals.other += 1,
+                Action::Import | Action::Move => {}
+            }
+            totals.import += usize::from(change.imported || change.action == Action::Import);
+            totals.moved += usize::from(change.previous_address.is_some());
+        }
+        totals
+    }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::Value as Json;
+use serde_json::value::RawValue;
 
 /// Has no `Debug`, `Display` or `Serialize`, so that it cannot be printed by accident.
 #[derive(Default, Deserialize)]
@@ -28,6 +29,31 @@ impl RawPlan {
     pub fn expose(&self) -> &[u8] {
         &self.json
     }
+}
+
+/// A plan whose parts are still text. Decoded, a plan takes ten times its size, so what only needs
+/// one resource at a time starts from this.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct PlanText<'a> {
+    pub format_version: Option<String>,
+    pub errored: bool,
+    #[serde(borrow)]
+    pub resource_changes: Option<Vec<&'a RawValue>>,
+    #[serde(borrow)]
+    pub resource_drift: Option<Vec<&'a RawValue>>,
+    #[serde(borrow)]
+    pub output_changes: Option<BTreeMap<String, &'a RawValue>>,
+    #[serde(borrow)]
+    pub variables: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub planned_values: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub prior_state: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub configuration: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub action_invocations: Option<Vec<&'a RawValue>>,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -74,7 +100,8 @@ impl ResourceChange {
     /// Whether applying does anything to an object or to its place in state.
     pub fn has_work(&self) -> bool {
         let idle = self.change.is(&["no-op"]) || self.change.is(&["read"]);
-        self.mode != "data" && (!idle || self.is_move() || self.change.importing.is_some())
+        !matches!(self.mode.as_str(), "data" | "ephemeral")
+            && (!idle || self.is_move() || self.change.importing.is_some())
     }
 }
 

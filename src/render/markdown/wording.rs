@@ -1,0 +1,217 @@
+//! The sentences that the terminal, the comment and the annotations share.
+
+use crate::model::change::{Action, Cause, Change, Totals};
+use crate::model::diagnostic::Severity;
+use crate::model::failure::{Failure, Owner};
+use crate::model::gate::{Finding, Waiver};
+use crate::model::record::{Record, StackResult, Status};
+use crate::model::state::Lock;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tone {
+    Good,
+    Changes,
+    Caution,
+    Refused,
+    Bad,
+}
+
+/// The record's word for a status, a category, an owner or an outcome.
+pub fn word(value: impl std::fmt::Debug) -> String {
+    format!("{value:?}").to_lowercase()
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// At most `limit` bytes of a text that is already masked.
+pub fn cut(text: &str, limit: usize) -> String {
+    if text.len() <= limit {
+        return text.to_owned();
+    }
+    format!("{}…", &text[..text.floor_char_boundary(limit.saturating_sub('…'.len_utf8()))])
+}
+
+/// The line that a failure opens with: whose it is, what happened and what to do.
+pub fn headline(failure: &Failure) -> String {
+    let message = cut(failure.message.trim().trim_end_matches('.'), 600);
+    let line = format!("{}: {message}. {}", whose(failure), failure.fix.as_deref().unwrap_or(default_fix(failure)));
+    line.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+pub fn whose(failure: &Failure) -> String {
+    let owner = match failure.owner {
+        _ if failure.refused => "Refused",
+        Owner::Yaml => return "Your YAML".to_owned(),
+        Owner::Cloud => "Your cloud",
+        Owner::Platform => "The platform",
+        Owner::Unknown => return "Owner unknown".to_owned(),
+    };
+    format!("{owner} ({})", word(failure.category))
+}
+
+pub fn default_fix(failure: &Failure) -> &'static str {
+    match failure.owner {
+        _ if failure.transient => "Run it again.",
+        Owner::Yaml => "Correct that, and run it again.",
+        Owner::Cloud => "Ask the owner of the cloud account to put that right.",
+        Owner::Platform => "Tell the platform team, and give them the run ID.",
+        Owner::Unknown => "Read the error; if the cause is not plain, give the platform team the run ID.",
+    }
+}
+
+pub fn verdict(record: &Record) -> (Tone, String) {
+    let with = |status| record.stacks.iter().filter(|stack| stack.status == status).count();
+    let title = match record.command.as_str() {
+        "report" => "Plan".to_owned(),
+        "drift" => "Drift scan".to_owned(),
+        "validate" => "Validation".to_owned(),
+        "changed" => "Selection".to_owned(),
+        other => other.chars().take(1).flat_map(char::to_uppercase).chain(other.chars().skip(1)).collect(),
+    };
+    let mut parts = outcome(record, &with);
+    let unfinished = [Status::Failed, Status::Blocked, Status::Locked, Status::Skipped];
+    let unfinished = unfinished.into_iter().filter(|status| with(*status) > 0);
+    parts.extend(unfinished.map(|status| format!("{} {}", count(with(status), "stack"), word(status))));
+    let refused = record.failure.as_ref().map(|failure| failure.refused);
+    let changes = || record.stacks.iter().flat_map(|stack| &stack.changes);
+    let unclean = record.stacks.iter().any(|stack| stack.clean_after_apply == Some(false));
+    let alarming = |change: &Change| record.command == "drift" || change.undoes_outside() || destroys(change);
+    let (tone, ending) = if refused == Some(false) || with(Status::Failed) > 0 {
+        (Tone::Bad, " failed")
+    } else if refused.is_some() || with(Status::Blocked) > 0 {
+        (Tone::Refused, " blocked")
+    } else if with(Status::Locked) > 0 {
+        (Tone::Caution, " incomplete")
+    } else if unclean || with(Status::Skipped) > 0 || with(Status::Changes) > 0 && changes().any(alarming) {
+        (Tone::Caution, "")
+    } else {
+        (if with(Status::Changes) > 0 { Tone::Changes } else { Tone::Good }, "")
+    };
+    if parts.is_empty() && record.failure.is_none() {
+        parts.push("no stack is affected".to_owned());
+    }
+    (tone, format!("{title}{ending}{}{}", if parts.is_empty() { "" } else { ": " }, parts.join("; ")))
+}
+
+/// What came of the stacks that ran to their end.
+fn outcome(record: &Record, with: &dyn Fn(Status) -> usize) -> Vec<String> {
+    let totals_of = |statuses: &[Status]| {
+        let stacks: Vec<_> = record.stacks.iter().filter(|stack| statuses.contains(&stack.status)).collect();
+        let busy = stacks.iter().filter(|stack| !stack.changes.is_empty() || !stack.wiring.is_empty()).count();
+        let text = totals(Totals::of(stacks.iter().flat_map(|stack| &stack.changes)), statuses == [Status::Applied]);
+        (busy > 0).then(|| if record.stacks.len() > 1 { format!("{text} in {}", count(busy, "stack")) } else { text })
+    };
+    let some = |number: usize, text: &str| (number > 0).then(|| format!("{} {text}", count(number, "stack")));
+    let mut parts = match record.command.as_str() {
+        "drift" => vec![some(with(Status::Changes), "drifted"), some(with(Status::Clean), "in sync")],
+        "validate" => {
+            let problems = || record.problems.iter().chain(record.stacks.iter().flat_map(|stack| &stack.problems));
+            let of = |severity| problems().filter(|problem| problem.severity == severity).count();
+            let found = |severity| (of(severity) > 0).then(|| count(of(severity), &word(severity)));
+            vec![found(Severity::Error), found(Severity::Warning), some(with(Status::Clean), "valid")]
+        }
+        _ => {
+            let planned = totals_of(&[Status::Changes, Status::Blocked, Status::Removed]);
+            let mut parts = vec![totals_of(&[Status::Applied]), planned];
+            let done = with(Status::Clean) + with(Status::Applied);
+            if parts.iter().all(Option::is_none) {
+                let all = done > 0 && done == record.stacks.len();
+                parts.push(if all { Some("no changes".to_owned()) } else { some(done, "unchanged") });
+            }
+            let unclean = record.stacks.iter().filter(|stack| stack.clean_after_apply == Some(false)).count();
+            parts.push(some(unclean, "not clean afterwards"));
+            parts
+        }
+    };
+    parts.extend([some(with(Status::Selected), "selected"), some(with(Status::Removed), "removed")]);
+    parts.into_iter().flatten().collect()
+}
+
+pub fn destroys(change: &Change) -> bool {
+    change.action.destroys() && !change.is_output()
+}
+
+pub fn totals(totals: Totals, done: bool) -> String {
+    let tense = |number: usize, will: &str, did: &str| format!("{number} {}", if done { did } else { will });
+    let mut parts = vec![
+        tense(totals.add, "to add", "added"),
+        tense(totals.change, "to change", "changed"),
+        tense(totals.destroy, "to destroy", "destroyed"),
+    ];
+    let rare = [
+        (totals.import, tense(totals.import, "to import", "imported")),
+        (totals.moved, tense(totals.moved, "to move", "moved")),
+        (totals.forget, tense(totals.forget, "to forget", "forgotten")),
+        (totals.outputs, count(totals.outputs, "output change")),
+        (totals.other, count(totals.other, "other action")),
+    ];
+    parts.extend(rare.into_iter().filter(|(number, _)| *number > 0).map(|(_, text)| text));
+    parts.join(", ")
+}
+
+/// A stack's status as its command means it.
+pub fn status(command: &str, stack: &StackResult) -> String {
+    match (command, stack.status, stack.clean_after_apply) {
+        ("drift", Status::Clean, _) => "in sync".to_owned(),
+        ("drift", Status::Changes, _) => "drifted".to_owned(),
+        ("drift", Status::Locked, _) => "locked, retry later".to_owned(),
+        ("validate", Status::Clean, _) => "valid".to_owned(),
+        (_, Status::Applied, Some(true)) => "applied, plans clean".to_owned(),
+        (_, Status::Applied, Some(false)) => "applied, does not plan clean".to_owned(),
+        (_, status, _) => word(status),
+    }
+}
+
+/// As `update aws_vpc.main (moved from aws_vpc.old; changed outside: tags.Name)`.
+pub fn change(change: &Change) -> String {
+    let moved = change.previous_address.as_ref().map(|address| format!("moved from {address}"));
+    let imported = change.imported.then(|| "imported".to_owned());
+    let notes: Vec<_> = [moved, imported, cause(change)].into_iter().flatten().collect();
+    let notes = if notes.is_empty() { String::new() } else { format!(" ({})", notes.join("; ")) };
+    format!("{} {}{notes}", change.action.as_str(), change.address)
+}
+
+/// Nothing for a change that is only declared, as nearly all are.
+pub fn cause(change: &Change) -> Option<String> {
+    let what = match change.cause {
+        Cause::Unapplied | Cause::Unknown => return None,
+        Cause::Outside if change.action == Action::Create => "deleted outside",
+        Cause::Outside => "changed outside",
+        Cause::Both => "changed in the code and outside",
+    };
+    Some(if change.outside.is_empty() { what.to_owned() } else { format!("{what}: {}", some_of(&change.outside)) })
+}
+
+pub fn some_of(names: &[String]) -> String {
+    const SHOWN: usize = 8;
+    let more = if names.len() > SHOWN { format!(" and {} more", names.len() - SHOWN) } else { String::new() };
+    format!("{}{more}", names[..names.len().min(SHOWN)].join(", "))
+}
+
+/// A finding's message, with its fix or the waiver that overrides it.
+pub fn finding(finding: &Finding) -> String {
+    let waived = |waiver: &Waiver| {
+        let ticket = waiver.ticket.as_ref().map(|ticket| format!(" ({ticket})")).unwrap_or_default();
+        format!(" Waived by {} until {}{ticket}: {}", waiver.approver, waiver.expiry, waiver.reason)
+    };
+    let fix = || finding.fix.as_ref().map(|fix| format!(" Fix: {fix}"));
+    let rest = finding.waiver.as_ref().map(waived).or_else(fix).unwrap_or_default();
+    format!("{}.{rest}", finding.message.trim().trim_end_matches('.'))
+}
+
+pub fn lock(lock: &Lock) -> String {
+    let since = lock.created.map(|time| time.format(" since %Y-%m-%d %H:%M UTC").to_string()).unwrap_or_default();
+    let run = lock.run.as_ref().map(|run| format!(", run {}", run.url.as_ref().unwrap_or(&run.run_id)));
+    match lock.id.as_str() {
+        "" => format!("Unit `{}` is locked, and the lock does not say by whom.", lock.unit),
+        id => {
+            format!("Unit `{}` is locked by `{}`{since} (lock `{id}`{}).", lock.unit, lock.who, run.unwrap_or_default())
+        }
+    }
+}
+
+pub fn wiring(units: &[String]) -> String {
+    format!("Only the values or the order that other units read are stored again in: {}.", some_of(units))
+}
