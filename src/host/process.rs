@@ -18,7 +18,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 pub use self::environment::withhold;
-pub use self::signals::{cancelled, handle_signals, interruptible, pause};
+pub use self::signals::{cancellation, cancelled, handle_signals, interruptible, pause};
 use self::stop::Stop;
 use crate::model::failure::Failure;
 

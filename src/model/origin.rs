@@ -1,6 +1,11 @@
 //! Where a run came from.
 
+use std::fmt;
+use std::str::FromStr;
+
 use serde::{Deserialize, Serialize};
+
+use super::selection::MOST_SHARDS;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -23,4 +28,30 @@ pub struct Origin {
     pub action_ref: Option<String>,
     /// As `2/5`.
     pub shard: Option<String>,
+    /// The run IDs of the shards that this record joins.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub joined: Vec<String>,
+}
+
+/// One shard of several, counted from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Part {
+    pub index: usize,
+    pub count: usize,
+}
+
+impl FromStr for Part {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        let (index, count) = text.split_once('/').ok_or(())?;
+        let part = Self { index: index.trim().parse().map_err(drop)?, count: count.trim().parse().map_err(drop)? };
+        if (1..=part.count).contains(&part.index) && part.count <= MOST_SHARDS { Ok(part) } else { Err(()) }
+    }
+}
+
+impl fmt::Display for Part {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.index, self.count)
+    }
 }

@@ -1,0 +1,113 @@
+//! Fetching the reviews that an apply may rely on.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::{Files, Merges, Place, Workflow};
+use crate::model::record::{Record, Status};
+
+#[derive(Default)]
+pub struct Reviews {
+    /// Oldest first.
+    pub files: Vec<Vec<u8>>,
+    /// The stacks that they are about.
+    pub stacks: BTreeSet<String>,
+    /// Why there are no more, for when a stack is refused.
+    pub gaps: Vec<String>,
+    expired: bool,
+}
+
+fn may_hold_reviews(artifact: &str) -> bool {
+    artifact.starts_with("y-iac-plan-") || artifact.starts_with("y-iac-collect-")
+}
+
+impl Reviews {
+    /// Offered newest first, so that a plan which was made again replaces the one before it.
+    fn offer(&mut self, record: &Record, files: Files) {
+        let planned = record.stacks.iter().filter(|stack| matches!(stack.status, Status::Clean | Status::Changes));
+        let planned: BTreeSet<_> = planned.map(|stack| stack.name.clone()).collect();
+        if record.command == "plan" && record.exit_code(false) == 0 && !planned.is_subset(&self.stacks) {
+            self.stacks.extend(planned);
+            self.files.splice(..0, files.into_values());
+        }
+    }
+
+    fn explain_absence(&mut self, subject: &str) {
+        if self.files.is_empty() {
+            self.gaps.push(match self.expired {
+                true => format!("The review of {subject} has expired."),
+                false => format!("No review was left by {subject}."),
+            });
+        }
+    }
+}
+
+impl Workflow {
+    /// The reviews of each merged pull request: from successful runs of this repository on its last commit.
+    pub fn reviews_of_merges(&self, merges: &Merges) -> Result<Reviews> {
+        let mut all = Reviews::default();
+        for pull in &merges.pull_requests {
+            let mut runs = self.github()?.runs_on(&self.place.repository, &pull.head.sha)?;
+            runs.retain(|run| run.event == "pull_request" && run.is_own() && run.succeeded());
+            let mut reviews = Reviews::default();
+            for run in &runs {
+                self.gather(run.id, Some(pull.number), &mut reviews)?;
+            }
+            if runs.is_empty() {
+                let (number, commit) = (pull.number, &pull.head.sha);
+                all.gaps.push(format!(
+                    "Pull request {number} has no successful run of this repository on its last commit, {commit:.7}."
+                ));
+            } else {
+                reviews.explain_absence(&format!("pull request {}", pull.number));
+            }
+            all.files.extend(reviews.files);
+            all.stacks.extend(reviews.stacks);
+            all.gaps.extend(reviews.gaps);
+        }
+        let direct = |commit| format!("Commit {commit:.7} was pushed without a pull request, so it has no review.");
+        all.gaps.extend(merges.direct.iter().take(10).map(direct));
+        Ok(all)
+    }
+
+    /// The reviews of an earlier job of this run, or of another run that succeeded.
+    pub fn reviews_of_run(&self, id: u64) -> Result<Reviews> {
+        let mut reviews = Reviews::default();
+        if id == self.place.run {
+            for (record, files) in self.siblings(may_hold_reviews)? {
+                reviews.offer(&record, files);
+            }
+        } else if self.github()?.run(&self.place.repository, id)?.is_some_and(|run| run.is_own() && run.succeeded()) {
+            self.gather(id, None, &mut reviews)?;
+        } else {
+            reviews.gaps.push(format!("Workflow run {id} is no successful run of this repository."));
+            return Ok(reviews);
+        }
+        reviews.explain_absence(&format!("workflow run {id}"));
+        Ok(reviews)
+    }
+
+    fn gather(&self, run: u64, pull_request: Option<u64>, reviews: &mut Reviews) -> Result<()> {
+        let (github, Place { repository, .. }) = (self.github()?, &self.place);
+        let mut artifacts = github.artifacts_of(repository, run)?;
+        artifacts.retain(|artifact| may_hold_reviews(&artifact.name));
+        artifacts.sort_by_key(|artifact| std::cmp::Reverse(artifact.id));
+        // `collect` keeps its shards' reviews, which saves a request for each.
+        let mut joined: Vec<String> = Vec::new();
+        for artifact in artifacts {
+            reviews.expired |= artifact.expired;
+            if artifact.expired || joined.iter().any(|run_id| artifact.name.ends_with(run_id)) {
+                continue;
+            }
+            let files = github.download_artifact(repository, artifact.id)?;
+            let Some((record, files)) = self.opened(&artifact.name, files)? else { continue };
+            // One commit can head several pull requests, each with another base.
+            if pull_request.is_none() || record.origin.pull_request == pull_request {
+                reviews.offer(&record, files);
+                joined.extend(record.origin.joined);
+            }
+        }
+        Ok(())
+    }
+}
