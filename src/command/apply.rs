@@ -1,9 +1,21 @@
-//! `y-iac apply`.
+//! `y-iac apply`: plan everything, hold it to the reviews, ask, and only then change anything.
+
+mod log;
+mod steps;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::preview::{self, Context, Options, Planned, Preview};
 use super::session::Session;
-use crate::model::record::Record;
+use super::{archive, gates, locks, review, roots};
+use crate::host::console;
+use crate::model::failure::Failure;
+use crate::model::record::{Record, StackResult, Status};
+use crate::model::review::{Review, StackReview};
+use crate::schedule::order;
 
 #[derive(Clone, Default, clap::Args)]
 pub struct Request {
@@ -11,18 +23,194 @@ pub struct Request {
     #[arg(value_name = "STACK")]
     pub stacks: Vec<String>,
     #[command(flatten)]
-    pub options: super::preview::Options,
+    pub options: Options,
     /// Do not ask first
     #[arg(long)]
     pub auto_approve: bool,
     /// Apply only what this review showed; may be repeated, oldest first
     #[arg(long, value_name = "FILE")]
-    pub review: Vec<std::path::PathBuf>,
+    pub review: Vec<PathBuf>,
     /// Without a review, refuse any change.
     #[arg(skip)]
     pub review_required: bool,
 }
 
-pub fn run(_session: &Session, _request: &Request, _record: &mut Record) -> Result<()> {
-    anyhow::bail!("PLACEHOLDER")
+struct Run<'a> {
+    session: &'a Session,
+    options: Options,
+    /// `None` when the fresh plan is the review.
+    reviews: Option<Vec<Review>>,
+    auto_approve: bool,
+    record: &'a Record,
+}
+
+pub fn run(session: &Session, request: &Request, record: &mut Record) -> Result<()> {
+    let names = session.names(&request.stacks)?;
+    let reviews = request.review.iter().map(|path| review::open(path)).collect::<Result<Vec<_>>>()?;
+    let pins = reviews.iter().flat_map(|review| &review.stacks).map(|stack| (stack.name.clone(), stack.tools.clone())).collect();
+    let reviews = (request.review_required || !reviews.is_empty()).then_some(reviews);
+    let run = Run { session, options: Options { pins, ..request.options.clone() }, reviews, auto_approve: request.auto_approve, record };
+
+    let mut all = preview::all(session, &names, &run.options, &|planned| {
+        if let Some(Err(error)) = planned.preview.as_ref().filter(|_| planned.result.failure.is_none()).map(|preview| run.admit(preview, None, &planned.result)) {
+            session.fail(&mut planned.result, &error);
+        }
+    });
+    let put_off = run.put_off(&mut all);
+    all.iter().for_each(|planned| session.show(&planned.result));
+    let outcome = run.carry_out(&mut all, &put_off);
+    record.stacks = all.into_iter().map(|planned| planned.result).collect();
+    outcome?;
+    request.options.sarif.as_ref().map_or(Ok(()), |path| gates::write_sarif(session, path, record))
+}
+
+impl Run<'_> {
+    /// Holds a plan to the reviews, or else to the plan that was agreed to earlier in this run.
+    fn admit(&self, preview: &Preview, agreed: Option<&StackReview>, result: &StackResult) -> Result<()> {
+        let reviewed = self.reviews.as_ref().map(|reviews| {
+            reviews.iter().flat_map(|review| &review.stacks).filter(|stack| stack.name == preview.stack.name).collect::<Vec<_>>()
+        });
+        if let Some(reviewed) = reviewed.or(agreed.map(|agreed| vec![agreed])) {
+            review::check(&review::exact(self.session, preview)?, &reviewed, preview)?;
+        }
+        match result.status {
+            Status::Changes => archive::before_change(self.session, &preview.stack, self.record, result),
+            _ => Ok(()),
+        }
+    }
+
+    /// The stacks that cannot be planned until one that they read is applied. They get their turn then.
+    fn put_off(&self, all: &mut [Planned]) -> Vec<String> {
+        let mut pending: Vec<_> = all.iter().filter(|planned| planned.result.status == Status::Changes).map(|planned| planned.result.name.clone()).collect();
+        let mut put_off = Vec::new();
+        for planned in all.iter_mut().filter(|_| self.reviews.is_none() && !self.options.destroy) {
+            let unplanned = planned.preview.is_none() && planned.result.changes.is_empty() && matches!(planned.result.status, Status::Blocked | Status::Skipped);
+            if let Some(other) = planned.reads.iter().find(|other| pending.contains(other)).filter(|_| unplanned) {
+                let result = &mut planned.result;
+                (result.status, result.failure, result.notes) = (Status::Skipped, None, vec![format!("It is planned once {other} is applied.")]);
+                pending.push(result.name.clone());
+                put_off.push(result.name.clone());
+            }
+        }
+        put_off
+    }
+
+    fn carry_out(&self, all: &mut [Planned], put_off: &[String]) -> Result<()> {
+        if let Some(refused) = all.iter().find(|planned| planned.result.status == Status::Blocked) {
+            let note = format!("Not applied, because {} was refused.", refused.result.name);
+            all.iter_mut().filter(|planned| planned.result.status == Status::Changes).for_each(|planned| skip(&mut planned.result, &note));
+            return Ok(());
+        }
+        if all.iter().any(|planned| planned.result.status == Status::Changes) {
+            self.ask()?;
+        }
+        let order = in_order(all);
+        for (&at, before) in order.items.iter().zip(&order.after) {
+            let before: Vec<_> = before.iter().map(|&earlier| &all[order.items[earlier]].result).collect();
+            let unfinished = before.iter().find(|other| !matches!(other.status, Status::Clean | Status::Applied)).map(|other| other.name.clone());
+            let inputs_changed = before.iter().any(|other| other.status == Status::Applied);
+            let planned = &mut all[at];
+            let wanted = planned.result.status == Status::Changes || put_off.contains(&planned.result.name);
+            let again = inputs_changed && planned.preview.as_ref().is_none_or(|preview| !preview.stack.destroy && (wanted || preview.root.is_some()));
+            match unfinished {
+                Some(other) if wanted => skip(&mut planned.result, &format!("Not applied, because {other} goes first and did not succeed.")),
+                None if wanted || (again && planned.result.status == Status::Clean) => {
+                    if let Err(error) = self.one(planned, again) {
+                        self.session.fail(&mut planned.result, &error);
+                    }
+                }
+                _ => continue,
+            }
+            self.session.show_outcome(&planned.result);
+            planned.preview = None;
+        }
+        Ok(())
+    }
+
+    fn one(&self, planned: &mut Planned, again: bool) -> Result<()> {
+        if again {
+            let agreed = planned.preview.take().map(|preview| review::exact(self.session, &preview)).transpose()?;
+            let mut result = StackResult::new(&planned.result.name, Status::Skipped);
+            let context = Context { session: self.session, options: &self.options, planned: &BTreeMap::new(), gated: true };
+            let fresh = context.plan(self.session.stack(&result.name)?.0, &mut result);
+            planned.result = result;
+            let fresh = planned.preview.insert(fresh?);
+            if planned.result.status != Status::Changes {
+                return Ok(());
+            }
+            self.admit(fresh, agreed.as_ref(), &planned.result)?;
+            if agreed.is_none() {
+                self.session.show(&planned.result);
+                self.ask()?;
+            }
+        }
+        planned.preview.as_ref().map_or(Ok(()), |preview| previewed(self.session, preview, &self.options, &mut planned.result))
+    }
+
+    fn ask(&self) -> Result<()> {
+        let question = if self.options.destroy { "Destroy all of this? It cannot be undone." } else { "Apply these changes?" };
+        if self.auto_approve || console::confirm(question)? {
+            return Ok(());
+        }
+        Err(Failure::yaml("nothing was changed, because the answer was not `yes`").fix("Answer `yes`, or pass --auto-approve.").into())
+    }
+}
+
+/// Positions in `all`: a stack after those that it reads, but before those of them that are destroyed.
+fn in_order(all: &[Planned]) -> order::Order<usize> {
+    let destroyed = |at: usize| all[at].preview.as_ref().is_some_and(|preview| preview.stack.destroy);
+    let reads = |reader: usize, other: usize| all[reader].reads.contains(&all[other].result.name);
+    let positions: Vec<_> = (0..all.len()).collect();
+    order::topological(&positions, |&at| {
+        let goes_first = |&other: &usize| (reads(at, other) && !destroyed(other)) || (reads(other, at) && destroyed(at));
+        positions.iter().copied().filter(goes_first).collect()
+    })
+}
+
+fn skip(result: &mut StackResult, note: &str) {
+    result.status = Status::Skipped;
+    result.notes.push(note.to_owned());
+}
+
+/// Applies a preview's work, then plans the stack again to prove it clean.
+pub fn previewed(session: &Session, preview: &Preview, options: &Options, result: &mut StackResult) -> Result<()> {
+    let stack = &preview.stack;
+    apply(session, preview, options, result)?;
+    result.status = Status::Applied;
+    let mut options = options.clone();
+    options.pins.insert(stack.name.clone(), preview.tools.clone());
+    let mut proof = StackResult::default();
+    let mut proved = preview::stack(session, stack.clone(), &options, &mut proof);
+    // A refresh may spell a new object's values otherwise than its creation did. Exports follow once.
+    if let Ok(again) = &proved
+        && proof.changes.is_empty()
+        && !proof.wiring.is_empty()
+    {
+        proved = apply(session, again, &options, result).and_then(|()| preview::stack(session, stack.clone(), &options, &mut proof));
+    }
+    result.clean_after_apply = Some(proved.is_ok() && proof.status == Status::Clean);
+    match proved {
+        Err(error) => {
+            let (failure, _) = super::failure::describe(&session.catalog, &error);
+            result.notes.push(format!("The plan after the apply failed: {}", failure.message));
+        }
+        Ok(_) if proof.status == Status::Clean => {}
+        Ok(_) => {
+            let left: Vec<_> = proof.changes.iter().map(|change| change.address.as_str()).chain(proof.wiring.iter().map(String::as_str)).take(10).collect();
+            result.notes.push(format!("The plan after the apply still has changes: {}.", left.join(", ")));
+        }
+    }
+    Ok(())
+}
+
+fn apply(session: &Session, preview: &Preview, options: &Options, result: &mut StackResult) -> Result<()> {
+    let name = &preview.stack.name;
+    let _signature = locks::sign(session, name, &preview.access);
+    let Some(flat) = &preview.flat else {
+        let log = log::Log { session, stack: name, unit: crate::model::stack::SINGLE_UNIT, label: name };
+        return roots::apply(session, preview, &mut |line| crate::engine::events::Event::parse(line).iter().for_each(|event| log.event(event)));
+    };
+    let terragrunt = session.tools.terragrunt()?;
+    result.tools.insert("terragrunt".to_owned(), terragrunt.version.clone());
+    steps::run(session, preview, flat, &terragrunt, options.limit(), result)
 }

@@ -1,13 +1,122 @@
 //! `y-iac generate`.
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
 use anyhow::Result;
 
 use super::session::Session;
-use crate::model::record::Record;
+use crate::generate::{self, Files, Runner, TEMPLATES, Units};
+use crate::host::{console, disk};
+use crate::model::backend::Backend;
+use crate::model::failure::{Category, Failure, Owner};
+use crate::model::record::{Record, StackResult, Status};
+use crate::model::stack::{Stack, StackKind};
+use crate::render::diagnostic::problem;
 
 #[derive(Clone, Default, clap::Args)]
-pub struct Request {}
+pub struct Request {
+    /// Names or globs; every stack by default
+    #[arg(value_name = "STACK")]
+    pub stacks: Vec<String>,
+}
 
-pub fn run(_session: &Session, _request: &Request, _record: &mut Record) -> Result<()> {
-    anyhow::bail!("PLACEHOLDER")
+pub fn run(session: &Session, request: &Request, record: &mut Record) -> Result<()> {
+    let mut names = session.names(&request.stacks)?;
+    let mut at = 0;
+    while let Some(name) = names.get(at) {
+        at += 1;
+        let mut result = StackResult::new(name, Status::Clean);
+        match one(session, &mut result) {
+            // Terragrunt reads those stacks' outputs through their generated units.
+            Ok(read) => names.extend(read.into_iter().filter(|other| !names.contains(other)).collect::<Vec<_>>()),
+            Err(error) => session.fail(&mut result, &error),
+        }
+        if result.failure.is_some() || !result.problems.is_empty() || !result.notes.is_empty() {
+            session.show(&result);
+        }
+        record.stacks.push(result);
+    }
+    Ok(())
+}
+
+/// Generates a stack, and gives the stacks that it reads.
+fn one(session: &Session, result: &mut StackResult) -> Result<Vec<String>> {
+    let dir = own_folder(session)?.join(&result.name);
+    clear(session, &result.name, &dir)?;
+    let (stack, warnings) = session.stack(&result.name)?;
+    result.problems.extend(warnings.iter().map(problem));
+    if stack.kind != StackKind::Yaml {
+        result.status = Status::Skipped;
+        result.notes.push("Existing code runs as it is, so there is nothing to generate.".to_owned());
+        return Ok(Vec::new());
+    }
+    let backend = backend_of(&stack)?;
+    let units = Units::of(&stack, session.engine(&stack.settings)?.name);
+    let mut outputs_units = BTreeMap::new();
+    for other in stack.reads() {
+        let settings = session.repository()?.settings(other)?;
+        outputs_units.insert(other.to_owned(), Stack { settings, ..Stack::default() }.outputs_unit());
+    }
+    let runner = Runner::Person { retry_patterns: &session.catalog.retry_patterns()? };
+    disk::write(&dir.join("root.hcl"), generate::root_file(&units, backend, &runner))?;
+    disk::write(&dir.join("terragrunt.stack.hcl"), generate::stack_file(&stack))?;
+    for unit in stack.units() {
+        let mut module = units.module(unit, &BTreeSet::new());
+        module.wire(&units, unit, &outputs_units);
+        write(&dir.join(TEMPLATES).join(unit), &module.files)?;
+    }
+    write(&dir.join("preview"), &generate::flat_root(&units, &BTreeSet::new(), &BTreeMap::new()))?;
+    console::result(&format!("{}: {} units in {}", stack.name, stack.units().len(), dir.strip_prefix(&session.root)?.display()));
+    Ok(outputs_units.into_keys().collect())
+}
+
+/// `.y-iac/`, which tells git to ignore it.
+pub fn own_folder(session: &Session) -> Result<std::path::PathBuf> {
+    let dir = session.root.join(".y-iac");
+    disk::write(&dir.join(".gitignore"), "*\n")?;
+    Ok(dir)
+}
+
+/// Empties a stack's generated folder, but for the stacks below it and Y-IaC's own files at the top.
+fn clear(session: &Session, name: &str, dir: &Path) -> Result<()> {
+    let top = session.root.join(".y-iac");
+    if let Some(link) = dir.ancestors().take_while(|folder| folder.starts_with(&top)).find(|folder| folder.is_symlink()) {
+        let message = format!("{} is a link, and generating would delete what it leads to", link.display());
+        return Err(Failure::yaml(message).fix("Remove the link.").into());
+    }
+    let generated = [TEMPLATES, ".terragrunt-stack", "preview", "root.hcl", "terragrunt.stack.hcl"];
+    let stacks = session.all_stacks()?;
+    for item in dir.read_dir().into_iter().flatten() {
+        let item = item?;
+        let below = Path::new(name).join(item.file_name());
+        let kept = name == "." || stacks.keys().any(|other| Path::new(other).starts_with(&below));
+        if !kept || generated.iter().any(|own| item.file_name() == *own) {
+            disk::remove(&item.path())?;
+        }
+    }
+    Ok(())
+}
+
+pub fn write(dir: &Path, files: &Files) -> Result<()> {
+    for (path, contents) in &files.contents {
+        let path = dir.join(path);
+        disk::write(&path, contents)?;
+        // A module may run its own scripts.
+        if contents.starts_with(b"#!") {
+            std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o755))?;
+        }
+    }
+    Ok(())
+}
+
+pub fn backend_of(stack: &Stack) -> Result<&Backend> {
+    let fix = "Add one of these to the config.yaml of the root, of the stack's folder or of a folder between:
+  backend: { type: local }
+  backend: { type: s3, bucket: BUCKET, prefix: OWNER/REPOSITORY, region: REGION }
+  backend: { type: azurerm, storage_account_name: ACCOUNT, container_name: CONTAINER, prefix: OWNER/REPOSITORY }
+  backend: { type: gcs, bucket: BUCKET, prefix: OWNER/REPOSITORY }";
+    let missing = || Failure::new(Category::Backend, Owner::Yaml, format!("the stack {} has no backend for its state", stack.name)).fix(fix).into();
+    stack.settings.backend.as_ref().ok_or_else(missing)
 }

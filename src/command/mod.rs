@@ -30,5 +30,6 @@ pub mod links;
 pub mod locks;
 pub mod preflight;
 pub mod preview;
+pub mod review;
 pub mod roots;
 pub mod session;

@@ -1,16 +1,30 @@
 //! Planning stacks, for every verb that does.
 
+mod many;
+mod stored;
+mod yaml;
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::time::Instant;
 
 use anyhow::Result;
 
-use super::preflight::Access;
+pub use many::{Planned, all, stacks};
+pub use stored::{providers_held, stored_exports};
+pub use yaml::Flat;
+
+use super::preflight::{self, Access};
 use super::session::Session;
+use super::{gates, roots};
+use crate::engine::redact;
+use crate::host::threads;
 use crate::model::plan::RawPlan;
-use crate::model::record::StackResult;
+use crate::model::record::{StackResult, Status};
 use crate::model::source::{Location, SourceMap};
-use crate::model::stack::Stack;
+use crate::model::stack::{SINGLE_UNIT, Stack, StackKind, entry_address};
+use crate::model::wiring::Outputs;
+use crate::schedule::Places;
 
 #[derive(Clone, Default, clap::Args)]
 pub struct Options {
@@ -32,6 +46,15 @@ pub struct Options {
     /// The least time between the starts of two stacks.
     #[arg(skip)]
     pub stagger: std::time::Duration,
+    /// Provider versions to use where a range would allow others, by stack and full source.
+    #[arg(skip)]
+    pub pins: BTreeMap<String, BTreeMap<String, String>>,
+}
+
+impl Options {
+    pub fn limit(&self) -> usize {
+        self.parallelism.map_or_else(threads::default_limit, usize::from)
+    }
 }
 
 /// A planned stack. Its folder is deleted when it is dropped.
@@ -39,9 +62,13 @@ pub struct Preview {
     pub stack: Stack,
     pub access: Access,
     pub plan: RawPlan,
+    /// For a stack of YAML.
+    pub flat: Option<Flat>,
+    /// For existing code.
+    pub root: Option<roots::Planned>,
     /// Private to the user.
     pub dir: tempfile::TempDir,
-    /// The HCL for scanners: the flat root, which holds no state or secret, or a root's own folder.
+    /// The HCL for scanners: the flat root, or a root's own folder.
     pub scan_dir: PathBuf,
     /// By path from `scan_dir`.
     pub source_map: SourceMap,
@@ -52,18 +79,80 @@ pub struct Preview {
     pub backend: String,
 }
 
-/// Plans and gates the stacks side by side, each after those that it reads. `each` sees every result
-/// as it is finished, with the preview if it got that far; nothing is printed but progress.
-pub fn stacks(
-    _session: &Session,
-    _names: &[String],
-    _options: &Options,
-    _each: &(dyn Fn(&mut StackResult, Option<&Preview>) + Sync),
-) -> Vec<StackResult> {
-    Vec::new() // PLACEHOLDER
+/// What a plan takes beside its stack.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub session: &'a Session,
+    pub options: &'a Options,
+    /// The outputs that stacks planned earlier in this run will have. Other stacks' come from state.
+    pub planned: &'a BTreeMap<String, Outputs>,
+    pub gated: bool,
 }
 
 /// Plans a stack that is already loaded, and perhaps altered, without the gates.
-pub fn stack(_session: &Session, _stack: Stack, _options: &Options, _result: &mut StackResult) -> Result<Preview> {
-    anyhow::bail!("PLACEHOLDER")
+pub fn stack(session: &Session, stack: Stack, options: &Options, result: &mut StackResult) -> Result<Preview> {
+    Context { session, options, planned: &BTreeMap::new(), gated: false }.plan(stack, result)
+}
+
+impl Context<'_> {
+    pub fn plan(self, mut stack: Stack, result: &mut StackResult) -> Result<Preview> {
+        let Self { session, options, .. } = self;
+        let started = Instant::now();
+        stack.destroy |= options.destroy;
+        result.environment.clone_from(&stack.settings.environment);
+        result.owner.clone_from(&stack.settings.owner);
+        let dir = session.scratch()?;
+        let mut preview = Preview {
+            access: preflight::check(session, &stack)?,
+            stack,
+            plan: RawPlan::default(),
+            flat: None,
+            root: None,
+            scan_dir: dir.path().join("flat"),
+            dir,
+            source_map: SourceMap::default(),
+            locations: BTreeMap::new(),
+            tools: BTreeMap::new(),
+            backend: String::new(),
+        };
+        let mut scan = None;
+        let planned = match preview.stack.kind {
+            StackKind::Yaml => yaml::plan(self, &mut preview, &mut scan, result),
+            StackKind::Terraform | StackKind::Terragrunt => roots::plan(session, options, &mut preview),
+        };
+        // A plan that a guard refuses is still shown.
+        redact::learn_plan(&preview.plan);
+        describe(&preview, result);
+        planned?;
+        let mut evidence = threads::lock(&session.evidence);
+        if self.gated && (evidence.wanted || preview.stack.settings.audit.url.is_some()) {
+            let redacted = redact::plan_json(&preview.plan, preview.stack.settings.addresses_only)?;
+            evidence.plans.insert(preview.stack.name.clone(), serde_json::to_vec(&redacted)?);
+        }
+        drop(evidence);
+        match scan {
+            Some(scan) => gates::finish(session, options, &preview, scan, result),
+            None if self.gated => gates::run(session, options, &preview, result),
+            None => {}
+        }
+        result.plan_seconds = Some(started.elapsed().as_millis() as f64 / 1000.0);
+        Ok(preview)
+    }
+}
+
+fn describe(preview: &Preview, result: &mut StackResult) {
+    result.changes = redact::changes(&preview.plan, preview.stack.settings.addresses_only);
+    let places = preview.flat.as_ref().map(|flat| Places::of(&preview.stack, &flat.states));
+    for change in &mut result.changes {
+        let unit = match &places {
+            None => Some(SINGLE_UNIT),
+            Some(_) if change.address.starts_with("output.") => Some(preview.stack.outputs_unit()),
+            Some(places) => places.unit(&change.address, change.previous_address.as_deref()),
+        };
+        change.unit = unit.unwrap_or(&change.unit).to_owned();
+        change.location = preview.locations.get(entry_address(&change.address)).cloned();
+    }
+    result.wiring = preview.flat.as_ref().map(|flat| flat.schedule.wiring.clone()).unwrap_or_default();
+    result.tools.clone_from(&preview.tools);
+    result.status = if result.changes.is_empty() && result.wiring.is_empty() { Status::Clean } else { Status::Changes };
 }

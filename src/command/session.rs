@@ -92,8 +92,8 @@ impl Session {
             run_id: record.run_id.clone(),
             dir,
             root,
+            tools: Tools::new(catalog.tree.clone()),
             catalog,
-            tools: Tools::default(),
             evidence: Mutex::default(),
             preflight: Default::default(),
             gates: Default::default(),
@@ -238,6 +238,14 @@ impl Session {
 
     pub fn show(&self, result: &StackResult) {
         console::result(&terminal::stack(&masked(result), console::color()));
+    }
+
+    /// Shows how an apply ended, without the diff and the findings that its plan has shown.
+    pub fn show_outcome(&self, result: &StackResult) {
+        let changes =
+            result.changes.iter().map(|change| crate::model::change::Change { diff: Vec::new(), ..change.clone() });
+        let gates = result.gates.iter().filter(|gate| gate.blocks).cloned().collect();
+        self.show(&StackResult { changes: changes.collect(), gates, problems: Vec::new(), ..result.clone() });
     }
 }
 

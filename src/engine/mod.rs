@@ -2,7 +2,11 @@
 
 pub mod classify;
 pub mod credentials;
+pub mod events;
 pub mod program;
+pub mod providers;
+pub mod stack_plan;
+pub mod terragrunt;
 pub mod redact;
 pub mod root;
 pub mod schema;

@@ -43,13 +43,6 @@ pub struct Tools {
     found: Mutex<BTreeMap<Wanted, Result<Tool, Failure>>>,
 }
 
-impl Default for Tools {
-    fn default() -> Self {
-        let files = BTreeMap::from([("tools.yaml".to_owned(), include_bytes!("../../config/tools.yaml").to_vec())]);
-        Self::new(Arc::new(crate::model::tree::MemoryTree::from(files)))
-    }
-}
-
 impl Tools {
     pub fn new(catalog: Arc<dyn Tree>) -> Self {
         Self { catalog, found: Mutex::default() }

@@ -1,1 +1,36 @@
-//! PLACEHOLDER
+//! Stacks to files. Pure.
+//!
+//! One declaration has two renderings: the units, which are applied, and the flat root, which is
+//! previewed and scanned.
+
+mod blocks;
+mod exports;
+mod flat;
+mod hcl;
+mod terragrunt;
+mod unit;
+
+use std::collections::BTreeMap;
+
+pub use flat::{flat_root, reads_variable, rendered};
+pub use terragrunt::{Runner, TEMPLATES, root_file, stack_file};
+pub use unit::{Module, Units};
+
+use crate::model::source::SourceMap;
+
+/// The files of one folder, by path, and the YAML behind their lines.
+#[derive(Default)]
+pub struct Files {
+    pub contents: BTreeMap<String, Vec<u8>>,
+    pub map: SourceMap,
+}
+
+impl Files {
+    fn add(&mut self, path: &str, writer: hcl::Writer) {
+        if !writer.is_empty() {
+            let (text, spans) = writer.finish();
+            self.contents.insert(path.to_owned(), text.into_bytes());
+            self.map.0.insert(path.to_owned(), spans);
+        }
+    }
+}

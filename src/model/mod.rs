@@ -23,3 +23,4 @@ pub mod surgery;
 pub mod time;
 pub mod tree;
 pub mod value;
+pub mod wiring;

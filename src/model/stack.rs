@@ -5,6 +5,8 @@ mod graph;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+pub use graph::Graph;
+
 use super::provider::Provider;
 use super::settings::Settings;
 use super::source::Span;
@@ -13,6 +15,8 @@ use super::value::{Body, Reference, Value};
 /// The link to the repository's root in every folder where the engine runs. Paths in a stack go
 /// through it, so they are the same in every rendering and on every machine.
 pub const REPOSITORY_LINK: &str = ".repo";
+
+pub const LOCK_FILE: &str = ".terraform.lock.hcl";
 
 /// The only unit under `units: single`.
 pub const SINGLE_UNIT: &str = "main";
@@ -146,12 +150,23 @@ impl Stack {
 
     /// The stacks whose outputs this one reads.
     pub fn reads(&self) -> BTreeSet<&str> {
-        self.references()
-            .filter_map(|reference| match reference {
-                Reference::Stack { stack, .. } => Some(stack.as_str()),
-                _ => None,
-            })
-            .collect()
+        self.outputs_read().into_keys().collect()
+    }
+
+    /// The outputs that it reads, by stack.
+    pub fn outputs_read(&self) -> BTreeMap<&str, BTreeSet<&str>> {
+        let mut read = BTreeMap::<_, BTreeSet<_>>::new();
+        for reference in self.references() {
+            if let Reference::Stack { stack, output } = reference {
+                read.entry(stack.as_str()).or_default().insert(output.as_str());
+            }
+        }
+        read
+    }
+
+    pub fn units(&self) -> BTreeSet<&str> {
+        let of_entries = self.entries.iter().filter(|entry| !entry.is_data()).map(|entry| entry.unit.as_str());
+        of_entries.chain(self.outputs.first().map(|_| self.outputs_unit())).collect()
     }
 
     pub fn secrets(&self) -> BTreeSet<&str> {
@@ -163,8 +178,6 @@ impl Stack {
             .collect()
     }
 }
-
-pub use graph::Graph;
 
 /// The entry that an instance belongs to: `aws_subnet.web` for `aws_subnet.web["a"]`, and
 /// `module.vpc__edge` for anything inside that module.

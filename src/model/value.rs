@@ -64,6 +64,13 @@ pub enum Reach {
     Whole,
 }
 
+impl Reach {
+    /// What follows the address in the text that the reference stands for.
+    pub fn path(&self) -> &str {
+        if let Self::Path(path) = self { path } else { "" }
+    }
+}
+
 impl Body {
     pub fn attribute(&self, wanted: &str) -> Option<&Value> {
         self.0.iter().find_map(|item| match item {

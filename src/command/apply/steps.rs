@@ -1,0 +1,195 @@
+//! Carrying out a schedule through Terragrunt. Each unit's plan must fit the stack plan.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::log::Log;
+use crate::command::failure::describe;
+use crate::command::generate::{backend_of, own_folder, write};
+use crate::command::preview::{Flat, Preview, providers_held, stored_exports};
+use crate::command::session::Session;
+use crate::engine::terragrunt::Unit;
+use crate::engine::tools::Tool;
+use crate::engine::{redact, stack_plan};
+use crate::generate::{self, Module, Runner, Units};
+use crate::host::threads::{self, lock};
+use crate::host::{console, disk, process};
+use crate::model::failure::{Category, Failure, Owner};
+use crate::model::plan::RawPlan;
+use crate::model::record::StackResult;
+use crate::model::review::Intent;
+use crate::model::stack::{LOCK_FILE, entry_address};
+use crate::model::wiring::{self, Source};
+use crate::schedule::fit::{self, Shown};
+use crate::schedule::{Step, Work, labels};
+
+/// The waits before a step that failed for a passing reason is planned, checked and applied again.
+const RETRIES: [Duration; 2] = [Duration::from_secs(5), Duration::from_secs(20)];
+
+struct Steps<'a> {
+    session: &'a Session,
+    preview: &'a Preview,
+    flat: &'a Flat,
+    terragrunt: &'a Tool,
+    units: Units<'a>,
+    shown: Shown<'a>,
+    dir: PathBuf,
+    /// Each unit's exports as last stored.
+    exports: Mutex<BTreeMap<String, String>>,
+}
+
+pub fn run(session: &Session, preview: &Preview, flat: &Flat, terragrunt: &Tool, limit: usize, result: &mut StackResult) -> Result<()> {
+    let intents: Vec<_> = fit::intents(&preview.plan).into_iter().map(|(intent, _)| intent).collect();
+    let exports = flat.states.iter().filter_map(|(unit, state)| Some((unit.clone(), wiring::exports(state)?.to_owned())));
+    let steps = Steps {
+        session,
+        preview,
+        flat,
+        terragrunt,
+        units: Units::of(&preview.stack, preview.access.engine.name),
+        shown: Shown::new(&intents),
+        dir: preview.dir.path().join("steps"),
+        exports: Mutex::new(exports.collect()),
+    };
+    steps.write_root()?;
+
+    let all = &flat.schedule.steps;
+    let labels = labels::short_names(&all.iter().map(|step| step.unit.as_str()).collect());
+    console::line(&preview.stack.name, &format!("applying {} units in {} steps", labels.len(), all.len()));
+    let succeeded = Mutex::new(BTreeSet::new());
+    let after: Vec<_> = all.iter().map(|step| step.after.clone()).collect();
+    let outcomes = threads::in_order(&after, limit, |at| {
+        let step = &all[at];
+        let ready = step.after.iter().all(|first| lock(&succeeded).contains(first));
+        let log = Log { session, stack: &preview.stack.name, unit: &step.unit, label: &labels[step.unit.as_str()] };
+        ready.then(|| steps.with_retries(at, step, &log).map(|()| lock(&succeeded).insert(at)).inspect_err(|error| log.line(&error.to_string())))
+    });
+
+    let unfinished: BTreeSet<_> = all.iter().zip(&outcomes).filter(|(_, outcome)| !matches!(outcome, Some(Ok(_)))).map(|(step, _)| step.unit.as_str()).collect();
+    let mut errors = outcomes.into_iter().flatten().filter_map(Result::err);
+    let Some(first) = errors.next() else { return Ok(()) };
+    result.notes.extend(errors.map(|error| format!("Also: {}", describe(&session.catalog, &error).0.message)));
+    result.notes.push(format!("Not finished: {}. The next apply goes on from here.", Vec::from_iter(unfinished).join(", ")));
+    Err(first)
+}
+
+impl Steps<'_> {
+    fn write_root(&self) -> Result<()> {
+        let backend = self.preview.access.backend.as_ref().map_or_else(|| backend_of(&self.preview.stack), Ok)?;
+        let sources: Vec<_> = self.flat.providers.versions.keys().cloned().collect();
+        let (repository, providers) = (self.session.root.to_string_lossy(), self.flat.providers.dir.to_string_lossy());
+        let runner = Runner::YIac { repository: &repository, providers: &providers, sources: &sources };
+        disk::write(&self.dir.join("root.hcl"), generate::root_file(&self.units, backend, &runner))
+    }
+
+    fn with_retries(&self, at: usize, step: &Step, log: &Log) -> Result<()> {
+        let dir = self.dir.join(at.to_string()).join(&step.unit);
+        let module = self.write_unit(step, &dir)?;
+        let settings = &self.preview.stack.settings;
+        let (engine, terragrunt) = (&self.preview.access.engine, self.terragrunt);
+        let unit = Unit { engine, terragrunt, name: &step.unit, dir: &dir, map: &module.files.map, lock_timeout: settings.lock_timeout };
+        let mut outcome = self.attempt(&unit, step, log);
+        for wait in RETRIES {
+            let Err(error) = &outcome else { break };
+            let (failure, _) = describe(&self.session.catalog, error);
+            // The engine has already waited for the lock.
+            if !failure.transient || failure.category == Category::Lock {
+                break;
+            }
+            log.line(&format!("{}; trying again in {} s", failure.message, wait.as_secs()));
+            match process::pause(wait).and_then(|()| self.attempt(&unit, step, log)) {
+                // What the failure left behind no longer fits, and the failure is what matters.
+                Err(again) if again.downcast_ref::<Failure>().is_some_and(|failure| failure.refused) => break,
+                again => outcome = again,
+            }
+        }
+        outcome
+    }
+
+    fn write_unit(&self, step: &Step, dir: &std::path::Path) -> Result<Module> {
+        let held = self.flat.states.get(&step.unit).map(|state| providers_held(&self.preview.stack, state)).unwrap_or_default();
+        let bare = matches!(step.work, Work::Bare { .. });
+        let mut module = if bare { self.units.bare_module(&held) } else { self.units.module(&step.unit, &held) };
+        module.include_root();
+        let mut inputs = BTreeMap::new();
+        for (variable, source) in &module.inputs {
+            let value = match source {
+                Source::Stack(stack) => stored_exports(self.session, stack)?,
+                Source::Unit(unit) => {
+                    // Early deletes run before any new export is stored.
+                    let planned = self.flat.probes.exports.get(&wiring::mirror(unit)).filter(|_| bare);
+                    planned.cloned().flatten().or_else(|| lock(&self.exports).get(unit).cloned())
+                }
+            };
+            inputs.insert(variable, value.unwrap_or_else(|| "{}".to_owned()));
+        }
+        module.files.contents.insert("inputs.auto.tfvars.json".to_owned(), serde_json::to_vec(&inputs)?);
+        module.files.contents.insert(LOCK_FILE.to_owned(), self.flat.providers.lock_file().into_bytes());
+        write(dir, &module.files)?;
+        Ok(module)
+    }
+
+    fn attempt(&self, unit: &Unit, step: &Step, log: &Log) -> Result<()> {
+        let flagged = |flag: &str, addresses: &[String]| addresses.iter().map(|address| format!("-{flag}={address}")).collect::<Vec<_>>();
+        let (doing, flags) = match &step.work {
+            Work::Declared { targets, replace } => ("planning", [flagged("target", targets), flagged("replace", replace)].concat()),
+            Work::Destroy => ("planning deletes in", vec!["-destroy".to_owned()]),
+            Work::Bare { whole: true, .. } => ("planning deletes in", Vec::new()),
+            Work::Bare { deletes, .. } => ("planning deletes in", flagged("target", deletes)),
+        };
+        log.line(&format!("{doing} {}", step.unit));
+        // A plan without changes is applied too: that drops what has vanished from the cloud.
+        if unit.plan(&flags)? {
+            let before = stack_plan::stored_outputs(&self.flat.states);
+            let plan = stack_plan::unit_plan(&unit.show()?, &before, &self.flat.probes.outputs)?;
+            redact::learn_plan(&plan);
+            self.check(step, &plan)?;
+        }
+        let applied = unit.apply(|event| log.event(event));
+        if let Some(state) = applied.is_err().then(|| unit.unsaved_state()).flatten() {
+            return Err(self.rescue(step, &state, applied)?.into());
+        }
+        // Also after a failure, whose text may quote a secret that has just been made.
+        let stored = self.flat.store.stored(&self.preview.stack.name, &step.unit).map(|stored| stored.map(|stored| stored.state));
+        stored.iter().flatten().for_each(|state| redact::learn_state(&stack_plan::truly_marked(state)));
+        applied?;
+        if let Some(exports) = stored?.as_ref().and_then(wiring::exports) {
+            lock(&self.exports).insert(step.unit.clone(), exports.to_owned());
+        }
+        log.line("done");
+        Ok(())
+    }
+
+    fn check(&self, step: &Step, plan: &RawPlan) -> Result<(), Failure> {
+        let misfit = |intent: &Intent| match &step.work {
+            // Outputs are not objects, and one that leaves this unit may live on in another.
+            _ if intent.address.starts_with("output.") && (intent.action == "delete" || intent.action == "create") => None,
+            Work::Bare { deletes, .. } if intent.action == "delete" => {
+                (!deletes.contains(&intent.address)).then(|| format!("{} would be deleted out of turn", intent.address))
+            }
+            _ => self.shown.misfit(intent),
+        };
+        let Some((intent, reason)) = fit::intents(plan).into_iter().find_map(|(intent, _)| misfit(&intent).map(|reason| (intent, reason))) else { return Ok(()) };
+        let message = format!("the plan of unit {} does not fit the stack plan: {reason}", step.unit);
+        let way_on = "Something changed after the stack was planned. Plan again, and apply that plan.";
+        let location = self.preview.locations.get(entry_address(&intent.address)).cloned();
+        Err(Failure { owner: Owner::Cloud, ..Failure::refusal(message, way_on).at(location) })
+    }
+
+    /// Keeps the only copy of a state, which would be deleted with the run's folder.
+    fn rescue(&self, step: &Step, state: &[u8], applied: Result<()>) -> Result<Failure> {
+        let name = format!("{}-{}.tfstate", self.session.run_id, step.unit);
+        let keep = |dir: PathBuf| disk::replace(&dir.join(&name), state).map(|()| dir.join(&name));
+        let path = own_folder(self.session).and_then(|dir| keep(dir.join(".unsaved"))).or_else(|_| keep(std::env::temp_dir()));
+        let path = path.context("the backend did not take the state, and no copy could be written")?;
+        let stack = &self.preview.stack.name;
+        let message = format!("the backend did not take the state of unit {} of {stack}; the only copy is {}", step.unit, path.display());
+        let fix = format!("Apply nothing more. Mend the backend, run `y-iac generate {stack}`, and in that unit's folder `terragrunt run -- state push FILE`.");
+        let cause = applied.err().and_then(|error| describe(&self.session.catalog, &error).0.detail).unwrap_or_default();
+        Ok(Failure::new(Category::State, Owner::Cloud, message).fix(fix).detail(cause))
+    }
+}

@@ -1,0 +1,137 @@
+//! What a plan takes from state: the stack's own, and that of the stacks that it reads.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::{Context, Preview};
+use crate::command::generate::backend_of;
+use crate::command::session::Session;
+use crate::command::{locks, preflight};
+use crate::engine::store::{Snapshot, Store};
+use crate::engine::{redact, stack_plan};
+use crate::host::console::Activity;
+use crate::host::process;
+use crate::model::failure::Failure;
+use crate::model::provider::Provider;
+use crate::model::record::StackResult;
+use crate::model::stack::{Graph, Stack};
+use crate::model::state::{State, States};
+use crate::model::wiring::{self, Outputs};
+
+/// The stack's states at a moment when no apply holds a lock on one.
+pub fn unlocked(
+    context: Context,
+    preview: &Preview,
+    store: &Store,
+    deadline: Instant,
+    activity: &Activity,
+    result: &mut StackResult,
+) -> Result<States> {
+    let stack = &preview.stack;
+    let declared: Vec<_> = stack.units().into_iter().collect();
+    let (mut announced, mut released) = (false, BTreeSet::new());
+    loop {
+        let Snapshot { states, locks, caveat } = store.read(&stack.name, &declared)?;
+        result.notes.extend(caveat.filter(|caveat| !result.notes.contains(caveat)));
+        let Some(lock) = locks.into_iter().next() else {
+            states.values().for_each(|state| redact::learn_state(&stack_plan::truly_marked(state)));
+            return Ok(states);
+        };
+        if let Some(left) = deadline.checked_duration_since(Instant::now()) {
+            if !std::mem::replace(&mut announced, true) {
+                activity.phase(&format!("waiting up to {} s for the lock on unit {}", left.as_secs() + 1, lock.unit));
+            }
+            process::pause(left.min(Duration::from_secs(2)))?;
+            continue;
+        }
+        if context.options.auto_release_lock && released.insert(lock.id.clone()) {
+            match locks::release_if_stale(context.session, stack, &preview.access, &lock) {
+                Ok(()) => continue,
+                Err(reason) => result.notes.push(format!("The lock was not released: {reason:#}")),
+            }
+        }
+        let failure = locks::held(&stack.name, &lock);
+        result.lock = Some(lock);
+        return Err(failure.into());
+    }
+}
+
+/// The exports of the unit that holds a stack's outputs, if it has been applied.
+pub fn stored_exports(session: &Session, name: &str) -> Result<Option<String>> {
+    let mut stack =
+        Stack { name: name.to_owned(), settings: session.repository()?.settings(name)?, ..Stack::default() };
+    session.anchor(&mut stack.settings);
+    let access = preflight::state_only(session, &stack)?;
+    let store = Store::open(access.backend.as_ref().map_or_else(|| backend_of(&stack), Ok)?, &access.engine)?;
+    let state = store.stored(name, stack.outputs_unit())?.map(|stored| stack_plan::truly_marked(&stored.state));
+    state.iter().for_each(redact::learn_state);
+    Ok(state.as_ref().and_then(wiring::exports).map(str::to_owned))
+}
+
+/// The outputs of the stacks that this one reads: as planned in this run, else as stored.
+pub fn reads(context: Context, stack: &Stack) -> Result<BTreeMap<String, Outputs>> {
+    let mut reads = BTreeMap::new();
+    for (other, names) in stack.outputs_read() {
+        let planned = context.planned.get(other);
+        let mut outputs = match planned {
+            Some(outputs) => outputs.clone(),
+            None => stored_exports(context.session, other)?.as_deref().and_then(wiring::outputs_in).unwrap_or_default(),
+        };
+        outputs.retain(|name, _| names.contains(name.as_str()));
+        if let Some(name) = names.iter().find(|name| !outputs.contains_key(**name)).filter(|_| !stack.destroy) {
+            let message = format!("{} reads the output `{name}` of {other}, which", stack.name);
+            return Err(match planned {
+                Some(_) => Failure::refusal(
+                    format!("{message} is being destroyed"),
+                    "Stop reading it first, or destroy both stacks.",
+                ),
+                None => Failure::yaml(format!("{message} has not been applied"))
+                    .fix(format!("Apply {other} first, or name both stacks.")),
+            }
+            .into());
+        }
+        reads.insert(other.to_owned(), outputs);
+    }
+    Ok(reads)
+}
+
+/// Each provider that a state's resources were made with, as its full source and its alias.
+fn providers_in(state: &State) -> impl Iterator<Item = (&str, &str, String)> {
+    state.resources.iter().filter_map(|resource| {
+        let (source, alias) = resource.provider.strip_prefix("provider[\"")?.split_once("\"]")?;
+        (!source.contains("/builtin/")).then(|| (source, alias, resource.address()))
+    })
+}
+
+/// The stack's name for a provider. The host is left out, as it changes with the engine.
+fn local_name<'a>(stack: &'a Stack, source: &str) -> Option<&'a String> {
+    let tail = |source: &str| source.to_lowercase().rsplit('/').take(2).collect::<Vec<_>>().join("/");
+    stack.providers.iter().find(|(_, provider)| tail(&provider.source) == tail(source)).map(|(name, _)| name)
+}
+
+/// The provider configurations that a state names, as `aws` or `azurerm.hub`.
+pub fn providers_held(stack: &Stack, state: &State) -> BTreeSet<String> {
+    providers_in(state)
+        .filter_map(|(source, alias, _)| Some(format!("{}{alias}", local_name(stack, source)?)))
+        .collect()
+}
+
+/// Declares the providers of removed entries again, and gives the sources of all that state names.
+pub fn keep_providers(session: &Session, stack: &mut Stack, states: &States) -> Result<BTreeSet<String>> {
+    let graph = Graph::of(stack);
+    let named: Vec<_> = states.values().flat_map(providers_in).collect();
+    let removed = named
+        .iter()
+        .filter(|(source, _, address)| graph.entry(address).is_none() && local_name(stack, source).is_none());
+    for source in removed.map(|(source, ..)| *source).collect::<BTreeSet<_>>() {
+        let name = source.rsplit('/').next().unwrap_or(source);
+        let known: Option<Provider> = None; // PLACEHOLDER default_provider
+        stack
+            .providers
+            .entry(name.to_owned())
+            .or_insert(Provider { source: source.to_owned(), ..known.unwrap_or_default() });
+    }
+    Ok(named.into_iter().map(|(source, ..)| source.to_owned()).collect())
+}

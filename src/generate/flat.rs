@@ -1,0 +1,145 @@
+//! All of a stack's entries in one root module, with their references as written.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value as Json;
+
+use super::blocks::{self, Ordering};
+use super::exports::{self, KIND_OF_V};
+use super::hcl::{Writer, quote};
+use super::{Files, Units};
+use crate::model::plan::any_marked;
+use crate::model::stack::{Entry, Graph, Stack};
+use crate::model::value::Value;
+use crate::model::wiring::{self, OUTPUT_FACTS, Outputs, PROVIDER_SETTINGS, READS_VARIABLE};
+
+/// `held` are the provider configurations that state names, and `reads` the other stacks' outputs.
+pub fn flat_root(units: &Units, held: &BTreeSet<String>, reads: &BTreeMap<String, Outputs>) -> Files {
+    let stack = units.stack;
+    let entries: Vec<_> = stack.entries.iter().collect();
+    let providers: BTreeSet<_> = entries.iter().flat_map(|entry| &entry.providers).chain(held).cloned().collect();
+    let mut files = Files::default();
+    let mut file = |name, write: &dyn Fn(&mut Writer)| {
+        let mut w = Writer::new(&blocks::direct);
+        write(&mut w);
+        files.add(name, w);
+    };
+    file("main.tf", &|w| {
+        w.comment("The whole stack in one module, for previews and scanners. Never apply it: the units hold the state.");
+        w.raw("");
+        entries.iter().for_each(|entry| blocks::entry(w, entry, &Ordering::as_written(entry)));
+        blocks::forget(w, stack);
+    });
+    file("providers.tf", &|w| blocks::providers(w, stack, units.engine, &providers));
+    file("inputs.tf", &|w| {
+        let configs = providers.iter().filter_map(|name| stack.provider_config(name));
+        let mut references: Vec<_> = configs.flat_map(|config| config.references()).collect();
+        references.extend(entries.iter().flat_map(|entry| entry.references()));
+        references.extend(stack.outputs.iter().flat_map(|output| output.value.references()));
+        blocks::secrets(w, &references);
+        other_stacks(w, stack, reads);
+    });
+    file("outputs.tf", &|w| blocks::outputs(w, stack));
+    file("probes.tf", &|w| probes(w, units, &providers));
+    blocks::copies(&mut files, stack, &entries);
+    files
+}
+
+/// The value of `READS_VARIABLE`: the known parts of other stacks' outputs, which may be secret.
+pub fn reads_variable(reads: &BTreeMap<String, Outputs>) -> String {
+    let values = |outputs: &Outputs| outputs.iter().map(|(name, output)| (name.clone(), output.value.clone())).collect();
+    Json::Object(reads.iter().map(|(stack, outputs)| (stack.clone(), Json::Object(values(outputs)))).collect()).to_string()
+}
+
+/// An entry or an output's value as text, with the data sources and provider settings behind it.
+pub fn rendered<'a>(stack: &'a Stack, graph: &Graph<'a>, entry: Option<&'a Entry>, value: Option<&'a Value>) -> (String, Vec<&'a Entry>) {
+    let needs = entry.map_or_else(|| graph.named(value.into_iter().flat_map(Value::references)), |entry| graph.needs(entry));
+    let mut entries = graph.through_data(needs);
+    entries.retain(|entry| entry.is_data());
+    entries.extend(entry);
+    let mut w = Writer::new(&blocks::direct);
+    for entry in &entries {
+        blocks::entry(&mut w, entry, &Ordering::as_written(entry));
+        entry.providers.iter().filter_map(|name| stack.provider_config(name)).for_each(|config| w.body(config));
+    }
+    if let Some(value) = value {
+        w.attribute("value", value);
+    }
+    (w.finish().0, entries)
+}
+
+fn other_stacks(w: &mut Writer, stack: &Stack, reads: &BTreeMap<String, Outputs>) {
+    let wanted = stack.outputs_read();
+    if wanted.is_empty() {
+        return;
+    }
+    blocks::sensitive_variable(w, READS_VARIABLE);
+    w.block("locals", &[], |w| {
+        w.code("known", &format!("jsondecode(nonsensitive(var.{READS_VARIABLE}))"));
+        w.comment("During a plan, neither the value nor the type of this is known.");
+        w.code("unknown", "jsondecode(timestamp())");
+        w.nest("stacks = {".to_owned(), "}", |w| {
+            for (other, names) in wanted {
+                w.nest(format!("{} = {{", quote(other)), "}", |w| {
+                    for name in names {
+                        let known = format!("local.known[{}][{}]", quote(other), quote(name));
+                        let code = reads.get(other).and_then(|outputs| outputs.get(name)).map(|output| {
+                            let mut code = partly_known(&known, &output.value, &output.unknown);
+                            if ["set", "list", "map"].contains(&output.kind.as_str()) {
+                                code = format!("to{}({code})", output.kind);
+                            }
+                            if output.sensitive { format!("sensitive({code})") } else { code }
+                        });
+                        w.code(&quote(name), code.as_deref().unwrap_or("local.unknown"));
+                    }
+                });
+            }
+        });
+    });
+}
+
+fn partly_known(known: &str, value: &Json, unknown: &Json) -> String {
+    match unknown {
+        _ if !any_marked(unknown) => known.to_owned(),
+        Json::Array(marks) => {
+            let item = |(at, mark)| partly_known(&format!("{known}[{at}]"), &value[at], mark);
+            format!("[{}]", marks.iter().enumerate().map(item).collect::<Vec<_>>().join(", "))
+        }
+        Json::Object(marks) => {
+            let keys: BTreeSet<_> = marks.keys().chain(value.as_object().into_iter().flat_map(|fields| fields.keys())).collect();
+            let field = |key: &String| format!("{} = {}", quote(key), partly_known(&format!("{known}[{}]", quote(key)), &value[key], &unknown[key]));
+            format!("{{ {} }}", keys.into_iter().map(field).collect::<Vec<_>>().join(", "))
+        }
+        _ => "local.unknown".to_owned(),
+    }
+}
+
+/// Outputs that tell Y-IaC what plan JSON alone does not.
+fn probes(w: &mut Writer, units: &Units, providers: &BTreeSet<String>) {
+    for (unit, reads) in &units.exports {
+        w.comment(&format!("What the unit {unit} exports, so that a change to that alone is seen."));
+        exports::send(w, &wiring::mirror(unit), &units.graph, reads, units.holds_outputs(unit));
+    }
+    if !units.stack.outputs.is_empty() {
+        w.comment("Which outputs are secret. A conditional keeps both sides' marks, so `marked` is known even if the value is not.");
+        blocks::sensitive_output(w, OUTPUT_FACTS, |w| {
+            w.nest("value = { for name, v in local.outputs : name => {".to_owned(), "} }", |w| {
+                w.code("sensitive", "issensitive(jsonencode(v))");
+                w.code("marked", r#"issensitive(true ? "" : jsonencode(v))"#);
+                w.code("kind", KIND_OF_V);
+            });
+        });
+    }
+    let settings = |name: &String| {
+        let references = units.stack.provider_config(name)?.references();
+        let attempts: Vec<_> = references.into_iter().map(|reference| format!("try({}, null)", blocks::direct(reference))).collect();
+        (!attempts.is_empty()).then(|| (quote(name), format!("sha256(jsonencode([{}]))", attempts.join(", "))))
+    };
+    let settings: Vec<_> = providers.iter().filter_map(settings).collect();
+    if !settings.is_empty() {
+        w.comment("Whether each provider's settings are known. If not, it silently falls back on the environment's.");
+        blocks::sensitive_output(w, PROVIDER_SETTINGS, |w| {
+            w.nest("value = {".to_owned(), "}", |w| settings.iter().for_each(|(name, code)| w.code(name, code)));
+        });
+    }
+}

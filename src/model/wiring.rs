@@ -1,0 +1,80 @@
+//! The names and shapes through which units and stacks hand values to one another.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::Value as Json;
+use sha2::{Digest, Sha256};
+
+pub use super::state::EXPORTS_OUTPUT;
+use super::state::{MARKER_PREFIX, State};
+
+/// Starts the name of every output and variable that is Y-IaC's own.
+pub const OWN_PREFIX: &str = "y_iac_";
+pub const OUTPUT_FACTS: &str = "y_iac_output_facts";
+pub const PROVIDER_SETTINGS: &str = "y_iac_provider_settings";
+pub const READS_VARIABLE: &str = "y_iac_reads";
+
+/// Where a stack's outputs lie in its exports.
+pub const OUTPUTS_GROUP: &str = "outputs";
+pub const OUTPUTS_PART: &str = "values";
+
+/// Whose exports a unit reads.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Source {
+    Unit(String),
+    Stack(String),
+}
+
+impl Source {
+    pub fn variable(&self) -> String {
+        match self {
+            Self::Unit(unit) => format!("{OWN_PREFIX}unit_{}", identifier(unit)),
+            Self::Stack(stack) => format!("{OWN_PREFIX}stack_{}", identifier(stack)),
+        }
+    }
+}
+
+/// A stack's outputs by name.
+pub type Outputs = BTreeMap<String, OutputValue>;
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct OutputValue {
+    pub value: Json,
+    /// Marks what only an apply will tell.
+    pub unknown: Json,
+    pub sensitive: bool,
+    pub kind: String,
+}
+
+/// A unit's exports as JSON text.
+pub fn exports(state: &State) -> Option<&str> {
+    state.outputs.get(EXPORTS_OUTPUT)?["value"].as_str()
+}
+
+/// The stack's outputs among a unit's exports.
+pub fn outputs_in(exports: &str) -> Option<Outputs> {
+    let document: Json = serde_json::from_str(exports).ok()?;
+    Outputs::deserialize(&document[OUTPUTS_GROUP][OUTPUTS_PART]).ok()
+}
+
+/// The flat root's output that mirrors a unit's exports.
+pub fn mirror(unit: &str) -> String {
+    format!("{EXPORTS_OUTPUT}__{}", identifier(unit))
+}
+
+/// The address of the marker that stands for an entry in the units that use it.
+pub fn marker(entry: &str) -> String {
+    format!("{MARKER_PREFIX}{}", identifier(entry))
+}
+
+/// An address, a unit or a stack as part of an HCL name. Markers in state depend on this spelling.
+pub fn identifier(name: &str) -> String {
+    let plain = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
+    let spelled = name.replace('.', "__");
+    if spelled.chars().all(plain) {
+        return spelled;
+    }
+    format!("{}_{}", spelled.replace(|c| !plain(c), "_"), &hex::encode(Sha256::digest(name))[..6])
+}
