@@ -19,7 +19,7 @@ use crate::model::review::{FORMAT, Intent, Review, SECRET, StackReview};
 use crate::model::stack::{EntryKind, Graph, ModuleSource, Stack, StackKind, entry_address};
 use crate::schedule::fit::{self, Shown};
 
-const WAY_ON: &str = "Plan again and have that plan reviewed: `y-iac plan --out FILE`, then `y-iac apply --review FILE`. \
+pub const WAY_ON: &str = "Plan again and have that plan reviewed: `y-iac plan --out FILE`, then `y-iac apply --review FILE`. \
 In Actions, dispatch a plan, then an apply with `review-run` set to that run.";
 
 /// A preview's changes as they are, secrets and all.

@@ -126,6 +126,10 @@ impl Record {
 
     /// 1 for a failure, else 3 for a refusal, else 2 for changes when `detailed`, else 0.
     pub fn exit_code(&self, detailed: bool) -> u8 {
+        // The stacks of `explain` are other runs' failures.
+        if self.command == "explain" && self.failure.is_none() {
+            return 0;
+        }
         let any = |status| self.stacks.iter().any(|stack| stack.status == status);
         let refused = self.failure.as_ref().map(|failure| failure.refused);
         // A scan that meets a lock is repeated later; anything else has not done its job.
