@@ -1,1 +1,50 @@
-//! PLACEHOLDER
+//! Asking the engine for a provider's schema, once for each version on this machine.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::program::{Engine, succeeded};
+use crate::host::{disk, env};
+use crate::model::provider::{Provider, locked_version};
+use crate::model::schema::{self, ProviderSchema};
+
+const LOCK_FILE: &str = ".terraform.lock.hcl";
+
+fn cache_path(source: &str, version: &str) -> PathBuf {
+    env::cache_dir().join(schema::path(source, version))
+}
+
+pub fn cached(source: &str, version: &str) -> Option<ProviderSchema> {
+    ProviderSchema::open(std::fs::read(cache_path(source, version)).ok()?)
+}
+
+/// Installs the provider in the empty folder `dir`. A committed `lock` vouches for what is started.
+pub fn fetch(engine: &Engine, dir: &Path, provider: &Provider, lock: Option<&str>) -> Result<ProviderSchema> {
+    require(dir, [provider])?;
+    if let Some(lock) = lock {
+        disk::write(&dir.join(LOCK_FILE), lock)?;
+    }
+    engine.init(dir, &["-backend=false"])?;
+    let lock = std::fs::read_to_string(dir.join(LOCK_FILE)).unwrap_or_default();
+    let version = locked_version(&lock, &provider.source).context("the engine installed no provider")?;
+    if let Some(schema) = cached(&provider.source, &version) {
+        return Ok(schema);
+    }
+    let printed = engine.command(dir).args(["providers", "schema", "-json"]).run()?;
+    let schema = ProviderSchema::from_engine(&succeeded("reading a provider's schema", printed)?.stdout)?;
+    // A cache that cannot be written costs only time.
+    let _ = disk::replace(&cache_path(&provider.source, &version), schema.packed());
+    Ok(schema)
+}
+
+/// Writes a root module that only requires these providers.
+fn require<'a>(dir: &Path, providers: impl IntoIterator<Item = &'a Provider>) -> Result<()> {
+    let requirement = |(index, provider): (usize, &Provider)| {
+        let version = provider.version.as_deref().unwrap_or(">= 0.0.0");
+        (format!("p{index}"), serde_json::json!({ "source": provider.source, "version": version }))
+    };
+    let required: serde_json::Map<_, _> = providers.into_iter().enumerate().map(requirement).collect();
+    let root = serde_json::json!({ "terraform": { "required_providers": required } });
+    disk::write(&dir.join("main.tf.json"), root.to_string())
+}

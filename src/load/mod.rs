@@ -1,11 +1,32 @@
 //! YAML to checked stacks. Pure: files come from a tree, and schemas from the caller.
 
-use std::sync::Arc;
+mod address;
+mod body;
+mod cycles;
+mod entry;
+mod expression;
+mod limits;
+mod module;
+mod providers;
+mod scope;
+mod settings;
+mod stack;
+mod template;
+mod value;
+mod yaml;
 
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use self::module::Module;
+use self::providers::Known;
+pub use self::yaml::read;
+use self::yaml::{Document, Node};
 use crate::model::diagnostic::{Diagnostic, Diagnostics};
 use crate::model::provider::Provider;
 use crate::model::schema::ProviderSchema;
 use crate::model::settings::{EngineSetting, Settings};
+use crate::model::source::Span;
 use crate::model::stack::Stack;
 use crate::model::tree::Tree;
 
@@ -13,30 +34,116 @@ use crate::model::tree::Tree;
 pub type Schemas<'a> =
     &'a dyn Fn(&EngineSetting, &Provider, Option<&str>) -> anyhow::Result<Option<Arc<ProviderSchema>>>;
 
+/// What stands before the path of a catalog's file, to tell it from the consumer's.
+const CATALOG: &str = "catalog/";
+
 /// A consumer's repository at one moment. Each file is parsed once.
 pub struct Repository {
     pub tree: Arc<dyn Tree>,
+    catalog: Arc<dyn Tree>,
+    defaults: Option<Arc<Document>>,
+    known_providers: OnceLock<Result<BTreeMap<String, Known>, Diagnostics>>,
+    documents: Memo<Option<Arc<Document>>>,
+    modules: Memo<Arc<Module>>,
+    /// The stacks that each stack reads, and where.
+    reads: Memo<Arc<BTreeMap<String, Span>>>,
+    /// The stacks from which no chain of reads leads to a cycle.
+    acyclic: Memo<()>,
 }
 
-// PLACEHOLDER
+struct Memo<T>(Mutex<HashMap<String, T>>);
+
+impl<T: Clone> Memo<T> {
+    fn new() -> Self {
+        Self(Mutex::default())
+    }
+
+    fn get(&self, key: &str) -> Option<T> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).get(key).cloned()
+    }
+
+    /// No lock is held during `make`, which may need other keys.
+    fn get_or(&self, key: &str, make: impl FnOnce() -> T) -> T {
+        self.get(key).unwrap_or_else(|| {
+            let made = make();
+            self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key.to_owned()).or_insert(made).clone()
+        })
+    }
+}
+
+fn file_in(folder: &str, name: &str) -> String {
+    if folder == "." { name.to_owned() } else { format!("{folder}/{name}") }
+}
+
+/// The root, and each folder down to this one.
+fn lineage(folder: &str) -> Vec<&str> {
+    let between = folder.match_indices('/').map(|(at, _)| &folder[..at]);
+    std::iter::once(".").chain(between).chain((folder != ".").then_some(folder)).collect()
+}
+
 impl Repository {
     /// `catalog` gives the default settings, the providers and the modules.
-    pub fn open(tree: Arc<dyn Tree>, _catalog: Arc<dyn Tree>) -> Self {
-        Self { tree }
+    pub fn open(tree: Arc<dyn Tree>, catalog: Arc<dyn Tree>) -> Self {
+        Self {
+            tree,
+            defaults: Document::open(&*catalog, "config.yaml", CATALOG).map(Arc::new),
+            catalog,
+            known_providers: OnceLock::new(),
+            documents: Memo::new(),
+            modules: Memo::new(),
+            reads: Memo::new(),
+            acyclic: Memo::new(),
+        }
     }
 
     /// The folders that hold a `resources.yaml`, sorted.
     pub fn yaml_stacks(&self) -> Vec<String> {
-        Vec::new()
+        let folder = |path: &String| {
+            let (folder, name) = path.rsplit_once('/').unwrap_or((".", path));
+            let hidden = || path.split('/').any(|part| part.starts_with('.'));
+            (matches!(name, "resources.yaml" | "resources.yml") && !hidden()).then(|| folder.to_owned())
+        };
+        let mut names: Vec<_> = self.tree.paths().iter().filter_map(folder).collect();
+        names.sort();
+        names.dedup();
+        names
     }
 
     /// The settings in force in any folder, whether or not it exists; `.` is the root.
-    pub fn settings(&self, _folder: &str) -> Result<Settings, Diagnostics> {
-        Ok(Settings::default())
+    pub fn settings(&self, folder: &str) -> Result<Settings, Diagnostics> {
+        let (mut scope, inherited) = self.enter(folder);
+        let settings = inherited.map(|inherited| scope.settings(&inherited.config));
+        settings.filter(|_| !scope.diagnostics.iter().any(Diagnostic::is_error)).ok_or(Diagnostics(scope.diagnostics))
     }
 
     /// A YAML stack and its warnings. Mistakes in it are a `Diagnostics` error.
-    pub fn stack(&self, _name: &str, _schemas: Schemas) -> anyhow::Result<(Stack, Vec<Diagnostic>)> {
-        anyhow::bail!("PLACEHOLDER")
+    pub fn stack(&self, name: &str, schemas: Schemas) -> anyhow::Result<(Stack, Vec<Diagnostic>)> {
+        let (stack, mut scope) = self.build(name, schemas)?;
+        scope.check_reads(&stack);
+        let mut diagnostics = scope.diagnostics;
+        diagnostics.sort_by_cached_key(|it| {
+            (!it.is_error(), it.places.is_empty(), it.places.first().map(|(span, _)| span.location()))
+        });
+        if diagnostics.iter().any(Diagnostic::is_error) {
+            return Err(Diagnostics(diagnostics).into());
+        }
+        Ok((stack, diagnostics))
+    }
+
+    fn has(&self, path: &str) -> bool {
+        self.tree.paths().binary_search_by(|it| it.as_str().cmp(path)).is_ok()
+    }
+
+    fn document(&self, folder: &str, name: &str) -> Option<Arc<Document>> {
+        let path = file_in(folder, name);
+        self.documents.get_or(&path, || Document::open(&*self.tree, &path, "").map(Arc::new))
+    }
+
+    fn resources(&self, stack: &str) -> Option<Arc<Document>> {
+        self.document(stack, "resources.yaml")
+    }
+
+    fn resources_root(&self, stack: &str) -> Option<Node> {
+        self.resources(stack)?.root.clone()
     }
 }

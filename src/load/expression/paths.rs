@@ -1,0 +1,155 @@
+//! Paths. The engine runs in a temporary folder, so each goes through its link to the repository.
+
+use hcl_edit::expr::{Expression, FuncCall, TraversalOperator};
+
+use super::{Rewrite, range, raw};
+use crate::load::scope::Scope;
+use crate::model::diagnostic::{Diagnostic, nearest};
+use crate::model::source::Span;
+use crate::model::stack::REPOSITORY_LINK;
+use crate::model::tree;
+use crate::model::value::{Code, Value};
+
+/// What a provider does with the path in an argument.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum PathUse {
+    Reads,
+    /// It is a path only if such a path exists, as with a Helm chart.
+    MayRead,
+    Writes,
+}
+
+fn linked(path: &str) -> String {
+    if path == "." { REPOSITORY_LINK.to_owned() } else { format!("{REPOSITORY_LINK}/{path}") }
+}
+
+fn below_link(path: &str) -> Option<&str> {
+    let rest = path.strip_prefix(REPOSITORY_LINK)?;
+    (rest.is_empty() || rest.starts_with('/')).then(|| rest.trim_start_matches('/'))
+}
+
+/// The folder part of the start of a path.
+fn folder_of(start: &str) -> &str {
+    start.rsplit_once('/').map_or("", |(folder, _)| if folder.is_empty() { "/" } else { folder })
+}
+
+impl Scope<'_> {
+    /// What `path.module` stands for.
+    pub(super) fn own_folder(&self) -> String {
+        linked(self.stack)
+    }
+
+    pub(super) fn is_own_folder(&self, expression: &Expression) -> bool {
+        let Some(path) = expression.as_traversal() else { return false };
+        let named = |operator: &TraversalOperator| matches!(operator, TraversalOperator::GetAttr(name) if matches!(name.as_str(), "module" | "root" | "cwd"));
+        path.expr.as_variable().is_some_and(|root| root.as_str() == "path" && !self.is_local("path"))
+            && matches!(path.operators.as_slice(), [only] if named(only))
+    }
+
+    /// The path from the root, for one that is given from the stack's folder or through the link.
+    fn inside(&mut self, place: &Span, path: &str) -> Option<String> {
+        let found = match below_link(path) {
+            Some(rest) => tree::join(".", rest),
+            None if path.starts_with('~') => None,
+            None => tree::join(self.stack, path),
+        };
+        found.or_else(|| {
+            let mistake = Diagnostic::error("the path leads outside the repository").at(place, "");
+            self.fail(mistake.help("Keep the file in the repository, or pass its contents as `${secret.NAME}`."))
+        })
+    }
+
+    /// Anchors the first argument of `file()` or one of its kin.
+    pub(super) fn file_argument(&mut self, rewrite: &mut Rewrite, call: &FuncCall, argument: &Expression) {
+        let (place, function) = (rewrite.place(argument), call.name.name.as_str());
+        let (start, whole) = self.known_start(rewrite, argument);
+        let Some(path) = self.inside(&place, if whole { &start } else { folder_of(&start) }) else { return };
+        if let Some(pattern) = call.args.get(1).filter(|_| function == "fileset") {
+            let (pattern, _) = self.known_start(rewrite, pattern);
+            let fixed = folder_of(pattern.split(['*', '?', '[', '{']).next().unwrap_or_default());
+            let folder = self.inside(&place, &format!("{}/{fixed}", linked(&path)));
+            self.files.extend(folder);
+        } else {
+            self.files.insert(path.clone());
+        }
+        let span = range(argument);
+        if whole {
+            self.check_file(&place, &path, !self.guarded && !matches!(function, "fileexists" | "fileset"));
+            return rewrite.edits.push((span, vec![Code::Value(Value::Text(linked(&path)))]));
+        }
+        // Only the engine knows this path, so it is the engine that must keep it inside.
+        let link = REPOSITORY_LINK;
+        rewrite.edits.push((span.start..span.start, vec![raw("[for full in [for given in [")]));
+        self.walk(rewrite, argument);
+        let after = vec![
+            raw(&format!(r#"] : startswith("${{given}}/", "{link}/") ? given : join("/", ["#)),
+            Code::Value(Value::Text(self.own_folder())),
+            raw(&format!(r#", given])] : startswith("${{abspath(full)}}/", "${{abspath("{link}")}}/")"#)),
+            raw(r#" ? full : "a path outside the repository"][0]"#),
+        ];
+        rewrite.edits.push((span.end..span.end, after));
+    }
+
+    fn check_file(&mut self, place: &Span, path: &str, needed: bool) {
+        if !self.thorough {
+            return;
+        }
+        let tree = &self.repository.tree;
+        let mistake = match tree.read(path) {
+            Err(error) => Diagnostic::error(format!("cannot read {path}: {error}")).at(place, ""),
+            Ok(None) if needed => {
+                let label =
+                    nearest(path, tree.below(self.stack).iter().take(1000)).map(|it| format!("did you mean {it}?"));
+                let mistake = Diagnostic::error(format!("there is no file {path}"));
+                mistake.at(place, label.as_deref().unwrap_or("a path starts at the stack's folder"))
+            }
+            Ok(_) => return,
+        };
+        self.report(mistake);
+    }
+
+    /// Anchors an argument that holds a path. An absolute one is the provider's own business.
+    pub fn path_argument(&mut self, place: &Span, value: Value, usage: PathUse) -> Option<Value> {
+        let (start, whole) = match &value {
+            Value::Text(text) => (text.as_str(), true),
+            Value::Template(parts) => match parts.first() {
+                Some(Value::Text(text)) => (text.as_str(), false),
+                _ => ("", false),
+            },
+            Value::Code(_) => ("", false),
+            _ => return Some(value),
+        };
+        let exists = |path: String| self.repository.has(&path) || !self.repository.tree.below(&path).is_empty();
+        let is_path = start.starts_with('.') || (whole && tree::join(self.stack, start).is_some_and(exists));
+        if start.starts_with(['/', '~']) || (usage == PathUse::MayRead && !is_path) || (whole && start.is_empty()) {
+            return Some(value);
+        }
+        let path = self.inside(place, if whole { start } else { folder_of(start) })?;
+        if whole {
+            self.check_file(place, &path, false);
+        }
+        // A path that is only a reference names what another entry makes.
+        if usage != PathUse::Writes && !start.is_empty() {
+            self.files.insert(path.clone());
+        }
+        let (anchored, known) = (below_link(start).is_some(), !start.is_empty());
+        Some(match value {
+            Value::Text(_) => Value::Text(linked(&path)),
+            _ if anchored => value,
+            Value::Template(mut parts) if known => {
+                parts.insert(0, Value::Text(format!("{}/", self.own_folder())));
+                Value::Template(parts)
+            }
+            _ => Value::Code(vec![
+                raw("[for given in ["),
+                Code::Value(value),
+                raw(&format!(
+                    r#"] : given == null ? null : length(regexall("^([/~]|\\{REPOSITORY_LINK}(/|$))", given))"#
+                )),
+                raw(r#" > 0 ? given : join("/", ["#),
+                Code::Value(Value::Text(self.own_folder())),
+                raw(", given])][0]"),
+            ]),
+        })
+    }
+}

@@ -1,0 +1,174 @@
+//! The consumer's and the catalog's Terraform modules.
+
+mod check;
+mod old_inputs;
+mod types;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use hcl_edit::structure::{Block as HclBlock, Body as HclBody};
+
+use self::old_inputs::OldInput;
+use super::yaml::{self, Document, about_file};
+use super::{CATALOG, Repository, limits};
+use crate::model::diagnostic::Diagnostic;
+use crate::model::schema::{Attribute, Block, Type};
+use crate::model::source::{SourceFile, Span};
+use crate::model::tree::{self, Tree};
+
+/// The file in a module's folder that declares its old inputs.
+const MANIFEST: &str = "y-iac.yaml";
+
+#[derive(Default)]
+pub struct Module {
+    pub folder: String,
+    pub files: Arc<BTreeMap<String, Vec<u8>>>,
+    /// `None` when part of the module is JSON, which only the engine reads.
+    pub inputs: Option<Arc<Block>>,
+    pub outputs: Option<Arc<Block>>,
+    pub descriptions: BTreeMap<String, String>,
+    old_inputs: Vec<OldInput>,
+    /// Its own code, and that of the local modules that it calls.
+    code: Vec<(Arc<SourceFile>, HclBody)>,
+    mistakes: Vec<Diagnostic>,
+}
+
+fn is_code(path: &str) -> bool {
+    path.ends_with(".tf") || path.ends_with(".tofu")
+}
+
+fn is_json(path: &str) -> bool {
+    path.strip_suffix(".json").is_some_and(is_code)
+}
+
+fn is_directly_in(folder: &str, path: &str) -> bool {
+    path.rsplit_once('/').map_or(".", |(parent, _)| parent) == folder
+}
+
+fn holds_module(tree: &dyn Tree, folder: &str) -> bool {
+    tree.below(folder).iter().any(|path| (is_code(path) || is_json(path)) && is_directly_in(folder, path))
+}
+
+fn span_of(file: &Arc<SourceFile>, part: &impl hcl_edit::Span) -> Span {
+    Span { file: file.clone(), range: part.span().unwrap_or_default() }
+}
+
+fn text_of<'a>(block: &'a HclBlock, name: &str) -> Option<&'a str> {
+    block.body.get_attribute(name)?.value.as_str()
+}
+
+impl Repository {
+    /// `modules/<name>`, else the catalog's module of that name.
+    pub(super) fn named_module(&self, name: &str) -> Option<Arc<Module>> {
+        let folder = format!("modules/{name}");
+        self.own_module(&folder).or_else(|| self.module_in(&*self.catalog, CATALOG, &folder))
+    }
+
+    pub(super) fn own_module(&self, folder: &str) -> Option<Arc<Module>> {
+        self.module_in(&*self.tree, "", folder)
+    }
+
+    fn module_in(&self, tree: &dyn Tree, below: &str, folder: &str) -> Option<Arc<Module>> {
+        let read = || Arc::new(Module::read(tree, below, folder));
+        holds_module(tree, folder).then(|| self.modules.get_or(&format!("{below}:{folder}"), read))
+    }
+
+    pub(super) fn module_names(&self) -> BTreeSet<&str> {
+        let paths = self.tree.below("modules").iter().chain(self.catalog.below("modules"));
+        paths
+            .filter(|path| is_code(path) && path.split('/').count() == 3)
+            .filter_map(|it| it.split('/').nth(1))
+            .collect()
+    }
+}
+
+impl Module {
+    fn read(tree: &dyn Tree, below: &str, folder: &str) -> Self {
+        let mut module = Self { folder: format!("{below}{folder}"), ..Self::default() };
+        let (mut files, mut size) = (BTreeMap::new(), 0);
+        let (mut waiting, mut seen) = (vec![folder.to_owned()], BTreeSet::from([folder.to_owned()]));
+        while let Some(folder) = waiting.pop() {
+            for path in tree.below(&folder).iter().filter(|path| !path.contains(".tfstate")) {
+                let shown = format!("{below}{path}");
+                let Ok(Some(bytes)) = yaml::bytes(tree, path).map_err(|mistake| module.mistakes.push(mistake)) else {
+                    continue;
+                };
+                size += bytes.len();
+                if size > limits::MODULE_BYTES {
+                    let summary = format!("the module is larger than the limit of {} MiB", limits::MODULE_BYTES >> 20);
+                    module.mistakes.push(about_file(&shown, summary));
+                    return module;
+                }
+                let mut contents = bytes;
+                if is_code(path) && is_directly_in(&folder, path) {
+                    match parse(&shown, &contents) {
+                        Ok((file, body)) => {
+                            waiting.extend(
+                                module
+                                    .called(tree, &folder, &file, &body)
+                                    .into_iter()
+                                    .filter(|it| seen.insert(it.clone())),
+                            );
+                            contents = file.text.clone().into_bytes();
+                            module.code.push((file, body));
+                        }
+                        Err(mistake) => module.mistakes.push(mistake),
+                    }
+                }
+                files.insert(shown, contents);
+            }
+        }
+        if module.mistakes.is_empty() && !files.keys().any(|path| is_json(path) && is_directly_in(&module.folder, path))
+        {
+            module.read_interface();
+        }
+        module.files = Arc::new(files);
+        if let Some(manifest) = Document::open(tree, &format!("{folder}/{MANIFEST}"), below) {
+            module.old_inputs = old_inputs::read(&manifest, &mut module.mistakes);
+        }
+        module
+    }
+
+    /// The folders of the local modules that a file calls.
+    fn called(&mut self, tree: &dyn Tree, folder: &str, file: &Arc<SourceFile>, body: &HclBody) -> Vec<String> {
+        let call = |block: &HclBlock| {
+            let source =
+                text_of(block, "source").filter(|source| source.starts_with("./") || source.starts_with("../"))?;
+            let found = tree::join(folder, source).filter(|called| holds_module(tree, called));
+            if found.is_none() {
+                let mistake = Diagnostic::error(format!("there is no module at `{source}` in this repository"));
+                self.mistakes.push(mistake.at(&span_of(file, block), ""));
+            }
+            found
+        };
+        body.get_blocks("module").filter_map(call).collect()
+    }
+
+    fn read_interface(&mut self) {
+        let (mut inputs, mut outputs) = (Block::default(), Block::default());
+        let own = self.code.iter().filter(|(file, _)| is_directly_in(&self.folder, &file.path));
+        for block in own.flat_map(|(_, body)| body.blocks()) {
+            let Some(name) = block.labels.first().map(|label| label.as_str().to_owned()) else { continue };
+            if block.has_ident("output") {
+                outputs.attributes.insert(name, Attribute::default());
+            } else if block.has_ident("variable") {
+                let kind = block.body.get_attribute("type").map_or(Type::Any, |it| types::declared(&it.value));
+                self.descriptions.extend(text_of(block, "description").map(|text| (name.clone(), text.to_owned())));
+                let required = !block.body.has_attribute("default");
+                inputs.attributes.insert(name, Attribute { required, ..Attribute::optional(kind) });
+            }
+        }
+        (self.inputs, self.outputs) = (Some(inputs.into()), Some(outputs.into()));
+    }
+}
+
+fn parse(path: &str, bytes: &[u8]) -> Result<(Arc<SourceFile>, HclBody), Diagnostic> {
+    let file = yaml::source(path, bytes)?;
+    let body = hcl_edit::parser::parse_body(&file.text).map_err(|error| {
+        let at = error.location().offset();
+        Diagnostic::error(format!("{path} is not valid HCL"))
+            .at(&Span { file: file.clone(), range: at..at + 1 }, error.message())
+    })?;
+    Ok((file, body))
+}

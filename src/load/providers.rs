@@ -1,0 +1,311 @@
+//! Which providers a stack has, at which versions, and with which settings.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::body::Owner;
+use super::expression::PathUse;
+use super::scope::Scope;
+use super::yaml::{self, Document, Node};
+use super::{CATALOG, Repository, Schemas, file_in, lineage};
+use crate::model::diagnostic::{Diagnostic, Diagnostics, suggest, text};
+use crate::model::provider::{Provider, locked_version, short_source, version};
+use crate::model::schema::{self, ProviderSchema};
+use crate::model::settings::EngineSetting;
+use crate::model::source::Span;
+use crate::model::value::{Body, Item, Value};
+
+/// The local name of the engine's own provider.
+pub const BUILT_IN: &str = "terraform";
+
+/// An entry of the catalog's `providers.yaml`.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Known {
+    pub source: String,
+    pub version: Option<String>,
+    #[serde(rename = "config")]
+    _config: IgnoredAny,
+    #[serde(skip)]
+    defaults: Option<Node>,
+    reads: Vec<String>,
+    may_read: Vec<String>,
+    writes: Vec<String>,
+    pub caller: Vec<String>,
+}
+
+impl Repository {
+    fn provider_catalog(&self) -> &Result<BTreeMap<String, Known>, Diagnostics> {
+        self.known_providers.get_or_init(|| {
+            let Some(document) = Document::open(&*self.catalog, "providers.yaml", CATALOG) else {
+                return Ok(BTreeMap::new());
+            };
+            let mut known: BTreeMap<String, Known> = document.parse()?;
+            for (name, known) in &mut known {
+                known.defaults = document.root.as_ref().and_then(|root| root.get(name)?.get("config")).cloned();
+            }
+            Ok(known)
+        })
+    }
+
+    /// A provider as the catalog alone has it, for a state that outlives the provider's last entry.
+    pub fn default_provider(&self, name: &str) -> Option<Provider> {
+        let Known { source, version, .. } = self.known_providers().get(name)?;
+        let mut provider = Provider { source: source.clone(), version: version.clone(), ..Provider::default() };
+        let shipped = self.catalog.read(&schema::path(source, version.as_deref().unwrap_or_default())).ok().flatten();
+        let mut scope = Scope::new(self, ".", &Node::nothing(""));
+        provider.config = configure(&mut scope, name, &provider, None, shipped.and_then(ProviderSchema::open).as_ref());
+        Some(provider)
+    }
+
+    /// The source and version that a local name has in any folder, without the provider's settings.
+    pub fn provider(&self, folder: &str, name: &str) -> Option<Provider> {
+        let (mut scope, inherited) = self.enter(folder);
+        let config = inherited?.config;
+        let mut providers = Providers::new(&mut scope, &config, &EngineSetting::default(), &|_, _, _| Ok(None));
+        providers.take(&mut scope, name, &config.span)
+    }
+
+    pub(super) fn known_providers(&self) -> &BTreeMap<String, Known> {
+        static NONE: BTreeMap<String, Known> = BTreeMap::new();
+        self.provider_catalog().as_ref().unwrap_or(&NONE)
+    }
+}
+
+pub struct Providers<'a> {
+    engine: EngineSetting,
+    schemas: Schemas<'a>,
+    /// The merged `providers` setting.
+    declared: Node,
+    pub lock: Option<String>,
+    /// `None` for one whose source or version is wrong.
+    pinned: BTreeMap<String, Option<Provider>>,
+    /// The configurations that entries use.
+    used: BTreeSet<String>,
+}
+
+pub fn local_name(configuration: &str) -> &str {
+    configuration.split('.').next().unwrap_or(configuration)
+}
+
+/// The provider that a resource type belongs to unless its entry names another.
+pub fn implied_by(type_name: &str) -> &str {
+    type_name.split('_').next().unwrap_or(type_name)
+}
+
+fn is_source(source: &str) -> bool {
+    let part = |part: &str| {
+        part.starts_with(|letter: char| letter.is_ascii_alphanumeric())
+            && part.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.:".contains(letter))
+    };
+    matches!(source.split('/').count(), 2 | 3) && source.split('/').all(part)
+}
+
+impl<'a> Providers<'a> {
+    pub fn new(scope: &mut Scope, config: &Node, engine: &EngineSetting, schemas: Schemas<'a>) -> Self {
+        let repository = scope.repository;
+        if let Err(mistakes) = repository.provider_catalog() {
+            mistakes.0.iter().for_each(|mistake| scope.report(mistake.clone()));
+        }
+        let mut locks = lineage(scope.stack).into_iter().rev().map(|folder| file_in(folder, ".terraform.lock.hcl"));
+        let lock =
+            locks.find(|path| repository.has(path)).and_then(|path| match yaml::bytes(&*repository.tree, &path) {
+                Ok(bytes) => bytes.map(|bytes| text::decode(&bytes)),
+                Err(mistake) => scope.fail(mistake),
+            });
+        let declared = config.get("providers").filter(|declared| scope.expect_map("providers", declared));
+        let declared = declared.cloned().unwrap_or_else(|| Node::nothing("config.yaml"));
+        let pinned = BTreeMap::from([(BUILT_IN.to_owned(), Some(Provider::built_in()))]);
+        let mut providers = Self { engine: engine.clone(), schemas, declared, lock, pinned, used: BTreeSet::new() };
+        for pair in providers.declared.clone().pairs() {
+            scope.expect_keys(&pair.key, &pair.value, &["source", "version", "config", "aliases"]);
+            let aliases = pair.value.get("aliases").filter(|aliases| scope.expect_map("aliases", aliases));
+            for name in std::iter::once(pair).chain(aliases.into_iter().flat_map(Node::pairs)) {
+                scope.identifier("a provider's name", &name.key_node());
+            }
+            let provider = providers.pin(scope, &pair.key, &pair.span, &pair.value);
+            providers.pinned.entry(pair.key.to_string()).or_insert(provider);
+        }
+        providers
+    }
+
+    /// Settles the source and version. What `given` leaves open comes from the lock file, then the catalog.
+    fn pin(&self, scope: &mut Scope, name: &str, span: &Span, given: &Node) -> Option<Provider> {
+        let catalog = scope.repository.known_providers();
+        let source = match (given.get("source"), catalog.get(name)) {
+            (Some(node), _) => match scope.fixed_text("source", node)? {
+                source if is_source(&source) => source.to_lowercase(),
+                source if is_source(&format!("hashicorp/{source}")) => format!("hashicorp/{source}").to_lowercase(),
+                _ => return scope.fail(node.is_not("`source`", "`namespace/type` or `host/namespace/type`")),
+            },
+            (None, Some(known)) => known.source.clone(),
+            (None, None) => {
+                let mistake = Diagnostic::error(format!("the provider `{name}` needs a `source`"));
+                let help =
+                    format!("It is not in the catalog, so write `{name}: {{ source: namespace/{name}, version: … }}`.");
+                return scope.fail(mistake.at(span, suggest(name, catalog.keys())).help(help));
+            }
+        };
+        let locked = self.lock.as_deref().and_then(|lock| locked_version(lock, &source));
+        let usual = known_as(scope.repository, &source).and_then(|known| known.version.clone());
+        let version = match given.get("version") {
+            None => locked.or(usual),
+            Some(node) => {
+                let wanted = scope.fixed_text("version", node)?;
+                let allowed = |version: &String| version::allows(&wanted, version) == Some(true);
+                if version::allows(&wanted, "0.0.0").is_none() {
+                    return scope.fail(node.is_not("`version`", "a version or a constraint such as `~> 6.0`"));
+                } else if let Some(locked) = locked.as_ref().filter(|locked| !allowed(locked)) {
+                    let mistake = Diagnostic::error(format!("the lock file holds {source} {locked}"));
+                    let help = "Take the provider out of .terraform.lock.hcl, and run `y-iac schema --lock`.";
+                    return scope.fail(mistake.at(&node.span, "which this does not allow").help(help));
+                }
+                let exact = version::exact(&wanted).map(str::to_owned);
+                locked.or(usual.filter(allowed)).or(exact).or(Some(wanted))
+            }
+        };
+        Some(Provider { source, version, ..Provider::default() })
+    }
+
+    pub fn is_known(&self, scope: &Scope, name: &str) -> bool {
+        self.pinned.contains_key(name) || scope.repository.known_providers().contains_key(name)
+    }
+
+    /// The configured providers, then the catalog's.
+    pub fn names(&self, scope: &Scope) -> Vec<String> {
+        let others = scope.repository.known_providers().keys().filter(|name| !self.pinned.contains_key(*name));
+        self.pinned.keys().chain(others).cloned().collect()
+    }
+
+    pub fn configured(&self) -> impl Iterator<Item = &str> {
+        self.declared.pairs().iter().map(|pair| &*pair.key)
+    }
+
+    /// A module's `required_providers` entry, which counts where the stack says nothing itself.
+    pub fn offer(&mut self, scope: &mut Scope, name: &str, span: &Span, requirement: &Node) {
+        if !self.is_known(scope, name) {
+            let provider = self.pin(scope, name, span, requirement);
+            self.pinned.insert(name.to_owned(), provider);
+        }
+    }
+
+    /// The provider of a configuration such as `azurerm.hub`, which is thereby in use.
+    pub fn take(&mut self, scope: &mut Scope, configuration: &str, span: &Span) -> Option<Provider> {
+        let name = local_name(configuration);
+        if !self.is_known(scope, name) {
+            let mistake = Diagnostic::error(format!("there is no provider `{name}`"));
+            let mistake = mistake.at(span, suggest(name, self.names(scope)));
+            return scope
+                .fail(mistake.help("Add it under `providers:` in config.yaml, with its `source` and `version`."));
+        }
+        if let Some((_, alias)) = configuration.split_once('.') {
+            let aliases = self.declared.get(name).and_then(|it| it.get("aliases")).map(Node::pairs).unwrap_or_default();
+            if !aliases.iter().any(|pair| &*pair.key == alias) {
+                let mistake = Diagnostic::error(format!("the provider `{name}` has no alias `{alias}`"));
+                let mistake = mistake.at(span, suggest(alias, aliases.iter().map(|pair| &pair.key)));
+                scope.report(
+                    mistake.help(format!("Aliases are declared in config.yaml, under providers.{name}.aliases.")),
+                );
+            }
+        }
+        if !self.pinned.contains_key(name) {
+            let provider = self.pin(scope, name, span, &Node::nothing(""));
+            self.pinned.insert(name.to_owned(), provider);
+        }
+        self.used.insert(configuration.to_owned());
+        self.pinned.get(name)?.clone()
+    }
+
+    pub fn schema(&self, provider: &Provider) -> Result<Option<Arc<ProviderSchema>>> {
+        (self.schemas)(&self.engine, provider, self.lock.as_deref())
+    }
+
+    /// Reads every provider's settings, once all entries have said what they use.
+    pub fn finish(&self, scope: &mut Scope) -> Result<BTreeMap<String, Provider>> {
+        let mut finished = BTreeMap::new();
+        for (name, provider) in self.pinned.iter().filter(|(name, _)| *name != BUILT_IN) {
+            let Some(mut provider) = provider.clone() else { continue };
+            let schema = match self.schema(&provider) {
+                Err(error) if self.used.iter().any(|used| local_name(used) == name) => return Err(error),
+                schema => schema,
+            };
+            let declared = self.declared.get(name);
+            let aliases = declared.and_then(|it| it.get("aliases")).map(Node::pairs).unwrap_or_default();
+            let aliases = aliases.iter().map(|pair| (Some(&*pair.key), Some(&pair.value)));
+            for (alias, node) in std::iter::once((None, declared.and_then(|it| it.get("config")))).chain(aliases) {
+                let configuration = alias.map_or_else(|| name.clone(), |alias| format!("{name}.{alias}"));
+                let (before, reads) = (scope.diagnostics.len(), scope.reads.clone());
+                let mut body = configure(scope, name, &provider, node, schema.as_ref().ok().and_then(Option::as_deref));
+                // Settings at the root may need variables or entries that only other stacks have.
+                if !self.used.contains(&configuration) && !scope.has_stopped() {
+                    let mistake = scope.diagnostics.drain(before..).find(Diagnostic::is_error).map(|it| it.summary);
+                    if let Some(reason) = schema.as_ref().err().map(ToString::to_string).or(mistake) {
+                        provider.unusable.insert(configuration, reason);
+                        (body, scope.reads) = (Body::default(), reads);
+                    }
+                }
+                match alias {
+                    Some(alias) => drop(provider.aliases.insert(alias.to_owned(), body)),
+                    None => provider.config = body,
+                }
+            }
+            finished.insert(name.clone(), provider);
+        }
+        Ok(finished)
+    }
+}
+
+fn known_as<'a>(repository: &'a Repository, source: &str) -> Option<&'a Known> {
+    let source = short_source(source);
+    repository.known_providers().values().find(|known| known.source.eq_ignore_ascii_case(&source))
+}
+
+fn configure(
+    scope: &mut Scope,
+    name: &str,
+    provider: &Provider,
+    own: Option<&Node>,
+    schema: Option<&ProviderSchema>,
+) -> Body {
+    let own = own.and_then(|own| scope.through(own, &mut |_, own| Some(own.clone()))).filter(|own| !own.is_null());
+    let defaults = known_as(scope.repository, &provider.source).and_then(|known| known.defaults.as_ref());
+    let node = match (defaults, own) {
+        (Some(defaults), Some(own)) => defaults.under(&own),
+        (None, Some(own)) => own,
+        (Some(defaults), None) => defaults.clone(),
+        (None, None) => return Body::default(),
+    };
+    // What a schema requires of a provider may still come from the environment.
+    let owner = Owner { name, span: None, also: &[] };
+    let mut items = scope.body(owner, &node, schema.and_then(ProviderSchema::config).as_deref());
+    scope.anchor_paths(provider, "provider", &mut items);
+    Body(items)
+}
+
+impl Scope<'_> {
+    /// Anchors the arguments that the catalog lists as paths of `owner`, such as `data.local_file`.
+    pub fn anchor_paths(&mut self, provider: &Provider, owner: &str, items: &mut [Item]) {
+        let Some(known) = known_as(self.repository, &provider.source) else { return };
+        let lists =
+            [(&known.reads, PathUse::Reads), (&known.may_read, PathUse::MayRead), (&known.writes, PathUse::Writes)];
+        for (list, usage) in lists {
+            for argument in list.iter().filter_map(|listed| listed.strip_prefix(owner)?.strip_prefix('.')) {
+                self.anchor_path(argument, usage, items);
+            }
+        }
+    }
+
+    pub fn anchor_path(&mut self, argument: &str, usage: PathUse, items: &mut [Item]) {
+        for item in items {
+            if let Item::Attribute { name, value, span } = item
+                && name == argument
+            {
+                *value = self.path_argument(span, value.clone(), usage).unwrap_or(Value::Null);
+            }
+        }
+    }
+}

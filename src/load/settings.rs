@@ -1,0 +1,200 @@
+//! Settings and variables, merged from the root down.
+
+mod backend;
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::scope::Scope;
+use super::yaml::{Document, Kind, Node, typed};
+use super::{Repository, lineage, stack};
+use crate::model::audit::AuditSettings;
+use crate::model::diagnostic::{Diagnostic, suggest};
+use crate::model::drift::{DriftSettings, Owners};
+use crate::model::gate::{CredentialSettings, GateSettings};
+use crate::model::settings::{EngineSetting, Settings};
+
+const LOCK_TIMEOUT: Duration = Duration::from_secs(120);
+
+/// Keys of the catalog's `config.yaml` that are no consumer's settings.
+const CATALOG_ONLY: [&str; 1] = ["import_id_normalization"];
+
+/// Y-IaC's settings. They merge from the root down.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// OpenTofu or Terraform, and its version.
+    engine: EngineSetting,
+    /// Any name; `production` and `prod` make gates and the archive mandatory.
+    environment: Option<String>,
+    /// A key of `owners`.
+    owner: Option<String>,
+    owners: Owners,
+    units: Units,
+    /// How long to wait for a state lock, such as `90s` or `2m`.
+    #[schemars(with = "Option<String>")]
+    lock_timeout: Option<Timeout>,
+    // These two are read from their nodes; they stand here to be known and suggested.
+    #[schemars(skip)]
+    #[serde(rename = "backend")]
+    _backend: IgnoredAny,
+    #[schemars(skip)]
+    #[serde(rename = "providers")]
+    _providers: IgnoredAny,
+    /// Globs of existing Terraform root modules and Terragrunt folders.
+    roots: Vec<String>,
+    gates: GateSettings,
+    credentials: CredentialSettings,
+    drift: DriftSettings,
+    audit: AuditSettings,
+    /// Whether changes are shown with their values.
+    detail: Detail,
+}
+
+#[derive(Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum Units {
+    #[default]
+    ByType,
+    Single,
+}
+
+#[derive(Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Detail {
+    #[default]
+    Values,
+    Addresses,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct Timeout(Duration);
+
+impl TryFrom<String> for Timeout {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let seconds = |part: &str| {
+            let (number, unit) = part.split_at_checked(part.len().checked_sub(1)?)?;
+            let (_, factor) = [("s", 1), ("m", 60), ("h", 3600)].into_iter().find(|(name, _)| *name == unit)?;
+            Some(u64::from(number.trim().parse::<u16>().ok()?) * factor)
+        };
+        let total: Option<u64> = match text.trim() {
+            "" => None,
+            "0" => Some(0),
+            given => given.to_lowercase().split_inclusive(['s', 'm', 'h']).map(seconds).sum(),
+        };
+        let mistake = || format!("`{text}` is no duration: write `90s`, `2m` or `1h30m`");
+        total.map(|total| Self(Duration::from_secs(total))).ok_or_else(mistake)
+    }
+}
+
+pub struct Inherited {
+    pub config: Node,
+    pub sources: Vec<String>,
+}
+
+impl Repository {
+    /// A scope with a folder's variables, and its merged `config.yaml` unless a file is unreadable.
+    pub(super) fn enter<'a>(&'a self, folder: &'a str) -> (Scope<'a>, Option<Inherited>) {
+        let (mut mistakes, mut readable, mut sources) = (Vec::new(), true, Vec::new());
+        let mut add = |merged: &mut Node, document: &Document| {
+            mistakes.extend(document.mistakes.iter().cloned());
+            match &document.root {
+                Some(root) if root.is_map() => *merged = backend::drop_other_type(merged, root).under(root),
+                Some(root) if root.is_null() => {}
+                other => {
+                    mistakes.extend(other.iter().map(|root| root.is_not(&document.path, "a map of names to values")));
+                    readable = false;
+                }
+            }
+        };
+        let (mut config, mut variables) = (Node::nothing("config.yaml"), Node::nothing("common_vars.yaml"));
+        if let Some(defaults) = &self.defaults {
+            add(&mut config, defaults);
+            config = config.without(|key| CATALOG_ONLY.contains(&key));
+        }
+        for folder in lineage(folder) {
+            for (merged, name) in [(&mut config, "config.yaml"), (&mut variables, "common_vars.yaml")] {
+                if let Some(document) = self.document(folder, name) {
+                    add(merged, &document);
+                    sources.push(document.path.clone());
+                }
+            }
+        }
+        if let Some(root) = self.resources_root(folder) {
+            variables =
+                variables.under(&root.with_pairs(root.pairs().iter().filter(|it| stack::is_variable(it)).cloned()));
+        }
+        let mut scope = Scope::new(self, folder, &variables);
+        mistakes.into_iter().for_each(|mistake| scope.report(mistake));
+        (scope, readable.then(|| Inherited { config: config.without(|key| key.starts_with('_')), sources }))
+    }
+}
+
+impl Scope<'_> {
+    pub fn settings(&mut self, config: &Node) -> Settings {
+        let is_bare_root = self.stack == "." && self.repository.resources(".").is_none();
+        let mut pairs = Vec::new();
+        for pair in config.pairs().iter().filter(|pair| &*pair.key != "providers") {
+            let before = self.diagnostics.len();
+            self.met_unknown_variable = false;
+            pairs.extend(self.with_variables(&pair.key, &pair.value).map(|value| pair.with(value)));
+            // The root may use a variable that only its stacks set.
+            if is_bare_root && self.met_unknown_variable && !self.has_stopped() {
+                self.diagnostics.truncate(before);
+            }
+        }
+        let node = config.with_pairs(pairs);
+        let mut mistakes = Vec::new();
+        let read: Config = typed::read(&node, &mut mistakes).unwrap_or_default();
+        if let Some((owner, given)) = read.owner.as_ref().zip(node.get("owner"))
+            && mistakes.is_empty()
+            && !read.owners.is_empty()
+            && !read.owners.contains_key(owner)
+        {
+            let mistake = Diagnostic::error(format!("`owners` has no `{owner}`"));
+            mistakes.push(mistake.at(&given.span, suggest(owner, read.owners.keys())));
+        }
+        mistakes.into_iter().for_each(|mistake| self.report(mistake));
+        Settings {
+            engine: read.engine,
+            environment: read.environment,
+            owner: read.owner,
+            owners: read.owners,
+            single_unit: read.units == Units::Single,
+            lock_timeout: read.lock_timeout.map_or(LOCK_TIMEOUT, |timeout| timeout.0),
+            backend: node.pair("backend").filter(|pair| !pair.value.is_null()).and_then(|pair| self.backend(pair)),
+            roots: read.roots,
+            gates: read.gates,
+            credentials: read.credentials,
+            drift: read.drift,
+            audit: read.audit,
+            addresses_only: read.detail == Detail::Addresses,
+        }
+    }
+
+    /// A copy with its variables put in. No other reference is allowed in it.
+    pub fn with_variables(&mut self, name: &str, node: &Node) -> Option<Node> {
+        self.through(node, &mut |scope, node| {
+            scope.step(&node.span, 1, |scope| match &node.kind {
+                Kind::Scalar { text, .. } if text.contains("${") => {
+                    Some(Node::text_at(&node.span, &scope.fixed_text(name, node)?))
+                }
+                Kind::List(items) => {
+                    let items = super::value::all(items.iter().map(|item| scope.with_variables(name, item)))?;
+                    Some(Node { span: node.span.clone(), kind: Kind::List(items.into()) })
+                }
+                Kind::Map(pairs) => {
+                    let pairs = pairs.iter().map(|pair| Some(pair.with(scope.with_variables(&pair.key, &pair.value)?)));
+                    Some(node.with_pairs(super::value::all(pairs)?))
+                }
+                _ => Some(node.clone()),
+            })
+        })
+    }
+}
