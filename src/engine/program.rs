@@ -22,6 +22,9 @@ const UNWANTED: [&str; 7] = [
     "TF_CLI_ARGS_apply",
 ];
 
+/// A large provider spends about half of its start collecting garbage while it builds its schema.
+const GO_TUNING: [(&str, &str); 2] = [("GOGC", "400"), ("GOMEMLIMIT", "1536MiB")];
+
 #[derive(Clone)]
 pub struct Engine {
     pub name: EngineName,
@@ -34,6 +37,8 @@ impl Engine {
     /// Any program that is or starts the engine, with the engine's environment.
     pub fn host(&self, program: &Path, dir: &Path) -> Program {
         let program = UNWANTED.iter().fold(Program::new(program), Program::without);
+        let unset = GO_TUNING.iter().filter(|(name, _)| env::get(name).is_none());
+        let program = unset.fold(program, |program, (name, value)| program.env(name, value));
         program
             .dir(dir)
             .envs(&self.vars)

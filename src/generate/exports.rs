@@ -7,11 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::hcl::{Writer, quote};
 use crate::model::stack::{Entry, Graph};
-use crate::model::value::{Reach, Reference};
+use crate::model::value::{Code, Item, Reach, Reference, Value};
 use crate::model::wiring::{OUTPUTS_GROUP, OUTPUTS_PART, identifier};
 
 /// Which collection `v` is, since JSON has only tuples and objects.
-pub const KIND_OF_V: &str = r#"try(v == toset(v), false) ? "set" : try(v == tolist(v), false) ? "list" : try(v == tomap(v), false) ? "map" : "other""#;
+pub const KIND_OF_V: &str = r#"v == null ? "other" : try(v == toset(v), false) ? "set" : try(v == tolist(v), false) ? "list" : try(v == tomap(v), false) ? "map" : "other""#;
 
 /// What is read of one entry.
 #[derive(Default)]
@@ -61,7 +61,9 @@ pub fn send(w: &mut Writer, name: &str, graph: &Graph, reads: &Reads, outputs: b
         });
     });
     super::blocks::sensitive_output(w, name, |w| {
-        let open = format!("value = jsonencode({{ for name, group in local.{name} : name => {{ for part, values in group : part => {{ for key, v in values : key => {{");
+        let open = format!(
+            "value = jsonencode({{ for name, group in local.{name} : name => {{ for part, values in group : part => {{ for key, v in values : key => {{"
+        );
         w.nest(open, "} } } })", |w| {
             w.code("value", "v");
             w.code("sensitive", "issensitive(jsonencode(v))");
@@ -73,13 +75,15 @@ pub fn send(w: &mut Writer, name: &str, graph: &Graph, reads: &Reads, outputs: b
 fn gather(w: &mut Writer, address: &str, entry: &Entry, wanted: &Wanted) {
     if !wanted.paths.is_empty() {
         // A path may be guarded where it is used, as in `on ? a.b[0].id : null`.
-        let attempt = |path: &String| format!("try({{ {} = {address}{path} }}, {{}})", quote(path.trim_start_matches('.')));
+        let attempt =
+            |path: &String| format!("try({{ {} = {address}{path} }}, {{}})", quote(path.trim_start_matches('.')));
         let attempts: Vec<_> = wanted.paths.iter().map(attempt).collect();
         w.code(&quote(address), &format!("{{ paths = merge({}) }}", attempts.join(", ")));
     }
     if wanted.has_instances() {
         let all = if repetition(entry).is_some() { address.to_owned() } else { format!("[{address}]") };
-        let attributes: Vec<_> = wanted.attributes.iter().map(|name| format!("{} = instance.{name}", quote(name))).collect();
+        let attributes: Vec<_> =
+            wanted.attributes.iter().map(|name| format!("{} = instance.{name}", quote(name))).collect();
         let each = if wanted.whole { "instance".to_owned() } else { format!("{{ {} }}", attributes.join(", ")) };
         w.code(&quote(&format!("{address}[*]")), &format!("{{ for key, instance in {all} : key => {each} }}"));
     }
@@ -91,17 +95,28 @@ fn repetition(entry: &Entry) -> Option<&'static str> {
 
 /// Writes the locals that `received` names. `sources` are the variables of units and `stacks` those
 /// of other stacks; an entry in `markers` is tied to its marker.
-pub fn receive(w: &mut Writer, graph: &Graph, reads: &Reads, sources: &[&str], stacks: &[(&str, &str)], markers: &BTreeSet<String>) {
+pub fn receive(
+    w: &mut Writer,
+    graph: &Graph,
+    reads: &Reads,
+    sources: &[&str],
+    stacks: &[(&str, &str)],
+    markers: &BTreeSet<String>,
+) {
     let decoded = |variable: &str| format!("jsondecode(nonsensitive(var.{variable}))");
     let mut documents: Vec<_> = sources.iter().map(|variable| decoded(variable)).collect();
     let group = |stack: &str| quote(&format!("stack {stack}"));
-    documents.extend(stacks.iter().map(|(stack, variable)| format!("{{ {} = {}.{OUTPUTS_GROUP} }}", group(stack), decoded(variable))));
+    documents.extend(
+        stacks
+            .iter()
+            .map(|(stack, variable)| format!("{{ {} = {}.{OUTPUTS_GROUP} }}", group(stack), decoded(variable))),
+    );
     w.block("locals", &[], |w| {
         w.code("documents", &format!("merge({})", documents.join(", ")));
         w.comment("Each value gets its kind of collection and its sensitivity back.");
         let open = "received = { for name, group in local.documents : name => { for part, leaves in group : part => { for key, leaf in leaves : key => [";
         w.nest(open.to_owned(), "][0] } } }", |w| {
-            w.raw("for v in [{ set = try(toset(leaf.value), null), list = try(tolist(leaf.value), null), map = try(tomap(leaf.value), null), other = leaf.value }[leaf.kind]] :");
+            w.raw(&format!("for v in [{}[leaf.kind]] :", by_kind("leaf.value")));
             w.raw("[v, sensitive(v)][leaf.sensitive ? 1 : 0]");
         });
         if !stacks.is_empty() {
@@ -134,7 +149,11 @@ pub fn receive(w: &mut Writer, graph: &Graph, reads: &Reads, sources: &[&str], s
 }
 
 /// The entries among `references` that `chosen` accepts.
-pub fn reads_of<'a>(graph: &Graph, references: impl IntoIterator<Item = &'a Reference>, chosen: impl Fn(&Entry) -> bool) -> Reads {
+pub fn reads_of<'a>(
+    graph: &Graph,
+    references: impl IntoIterator<Item = &'a Reference>,
+    chosen: impl Fn(&Entry) -> bool,
+) -> Reads {
     let mut reads = Reads::new();
     for reference in references {
         if let Reference::Entry { address, reach } = reference
@@ -144,4 +163,56 @@ pub fn reads_of<'a>(graph: &Graph, references: impl IntoIterator<Item = &'a Refe
         }
     }
     reads
+}
+
+/// A decoded value as each kind of collection.
+fn by_kind(value: &str) -> String {
+    let attempt = |kind| format!("{kind} = try(to{kind}({value}), null)");
+    format!("{{ {}, other = {value} }}", ["set", "list", "map"].map(attempt).join(", "))
+}
+
+/// A `terraform_data` entry as its unit will see it. It stores its arguments' exact types, of which
+/// the crossing keeps only the outermost, so with its references as written it would never plan clean.
+pub fn as_received(graph: &Graph, entry: &Entry) -> Entry {
+    fn cross(graph: &Graph, unit: &str, value: &mut Value) {
+        match value {
+            Value::List(items) => items.iter_mut().for_each(|item| cross(graph, unit, item)),
+            Value::Map(pairs) => pairs.iter_mut().for_each(|(_, item)| cross(graph, unit, item)),
+            Value::Code(parts) => {
+                for part in parts {
+                    match part {
+                        Code::Value(value) => cross(graph, unit, value),
+                        Code::Reference(Reference::Entry { address, reach }) if reach.path() != ".id" => {
+                            let foreign = graph.entry(address).filter(|other| !other.is_data() && other.unit != unit);
+                            if let Some(other) = foreign {
+                                *part = Code::Raw(round_trip(other, reach));
+                            }
+                        }
+                        Code::Reference(_) | Code::Raw(_) => {}
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+    let mut entry = entry.clone();
+    for item in &mut entry.body.0 {
+        if let Item::Attribute { name, value, .. } = item
+            && ["input", "triggers_replace"].contains(&name.as_str())
+        {
+            cross(graph, &entry.unit, value);
+        }
+    }
+    entry
+}
+
+fn round_trip(entry: &Entry, reach: &Reach) -> String {
+    let (address, restored) = (entry.address(), format!("{}[{KIND_OF_V}]", by_kind("jsondecode(jsonencode(v))")));
+    let instance = |name: &str| format!("{{ for key, v in {name} : key => {restored} }}");
+    match (reach, repetition(entry)) {
+        (Reach::Path(path), _) => format!("[for v in [{address}{path}] : {restored}][0]"),
+        (_, Some("count")) => format!("[for instance in {address} : {}]", instance("instance")),
+        (_, Some(_)) => format!("{{ for name, instance in {address} : name => {} }}", instance("instance")),
+        (_, None) => instance(&address),
+    }
 }

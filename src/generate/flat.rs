@@ -25,9 +25,14 @@ pub fn flat_root(units: &Units, held: &BTreeSet<String>, reads: &BTreeMap<String
         files.add(name, w);
     };
     file("main.tf", &|w| {
-        w.comment("The whole stack in one module, for previews and scanners. Never apply it: the units hold the state.");
+        w.comment(
+            "The whole stack in one module, for previews and scanners. Never apply it: the units hold the state.",
+        );
         w.raw("");
-        entries.iter().for_each(|entry| blocks::entry(w, entry, &Ordering::as_written(entry)));
+        for entry in &entries {
+            let received = (entry.type_name == "terraform_data").then(|| exports::as_received(&units.graph, entry));
+            blocks::entry(w, received.as_ref().unwrap_or(entry), &Ordering::as_written(entry));
+        }
         blocks::forget(w, stack);
     });
     file("providers.tf", &|w| blocks::providers(w, stack, units.engine, &providers));
@@ -47,13 +52,21 @@ pub fn flat_root(units: &Units, held: &BTreeSet<String>, reads: &BTreeMap<String
 
 /// The value of `READS_VARIABLE`: the known parts of other stacks' outputs, which may be secret.
 pub fn reads_variable(reads: &BTreeMap<String, Outputs>) -> String {
-    let values = |outputs: &Outputs| outputs.iter().map(|(name, output)| (name.clone(), output.value.clone())).collect();
-    Json::Object(reads.iter().map(|(stack, outputs)| (stack.clone(), Json::Object(values(outputs)))).collect()).to_string()
+    let values =
+        |outputs: &Outputs| outputs.iter().map(|(name, output)| (name.clone(), output.value.clone())).collect();
+    Json::Object(reads.iter().map(|(stack, outputs)| (stack.clone(), Json::Object(values(outputs)))).collect())
+        .to_string()
 }
 
 /// An entry or an output's value as text, with the data sources and provider settings behind it.
-pub fn rendered<'a>(stack: &'a Stack, graph: &Graph<'a>, entry: Option<&'a Entry>, value: Option<&'a Value>) -> (String, Vec<&'a Entry>) {
-    let needs = entry.map_or_else(|| graph.named(value.into_iter().flat_map(Value::references)), |entry| graph.needs(entry));
+pub fn rendered<'a>(
+    stack: &'a Stack,
+    graph: &Graph<'a>,
+    entry: Option<&'a Entry>,
+    value: Option<&'a Value>,
+) -> (String, Vec<&'a Entry>) {
+    let needs =
+        entry.map_or_else(|| graph.named(value.into_iter().flat_map(Value::references)), |entry| graph.needs(entry));
     let mut entries = graph.through_data(needs);
     entries.retain(|entry| entry.is_data());
     entries.extend(entry);
@@ -106,8 +119,15 @@ fn partly_known(known: &str, value: &Json, unknown: &Json) -> String {
             format!("[{}]", marks.iter().enumerate().map(item).collect::<Vec<_>>().join(", "))
         }
         Json::Object(marks) => {
-            let keys: BTreeSet<_> = marks.keys().chain(value.as_object().into_iter().flat_map(|fields| fields.keys())).collect();
-            let field = |key: &String| format!("{} = {}", quote(key), partly_known(&format!("{known}[{}]", quote(key)), &value[key], &unknown[key]));
+            let keys: BTreeSet<_> =
+                marks.keys().chain(value.as_object().into_iter().flat_map(|fields| fields.keys())).collect();
+            let field = |key: &String| {
+                format!(
+                    "{} = {}",
+                    quote(key),
+                    partly_known(&format!("{known}[{}]", quote(key)), &value[key], &unknown[key])
+                )
+            };
             format!("{{ {} }}", keys.into_iter().map(field).collect::<Vec<_>>().join(", "))
         }
         _ => "local.unknown".to_owned(),
@@ -132,7 +152,8 @@ fn probes(w: &mut Writer, units: &Units, providers: &BTreeSet<String>) {
     }
     let settings = |name: &String| {
         let references = units.stack.provider_config(name)?.references();
-        let attempts: Vec<_> = references.into_iter().map(|reference| format!("try({}, null)", blocks::direct(reference))).collect();
+        let attempts: Vec<_> =
+            references.into_iter().map(|reference| format!("try({}, null)", blocks::direct(reference))).collect();
         (!attempts.is_empty()).then(|| (quote(name), format!("sha256(jsonencode([{}]))", attempts.join(", "))))
     };
     let settings: Vec<_> = providers.iter().filter_map(settings).collect();

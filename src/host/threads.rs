@@ -7,15 +7,15 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// How many engines fit on this machine. One with a large provider takes about a gigabyte.
+/// How many engines fit on this machine. One with a large provider takes up to two gigabytes.
 pub fn default_limit() -> usize {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let number = |text: &str| text.split_whitespace().find_map(|word| word.parse::<usize>().ok());
     let read = |path| std::fs::read_to_string(path).unwrap_or_default();
     let free = read("/proc/meminfo").lines().find(|line| line.starts_with("MemAvailable")).and_then(number);
     let cap = number(&read("/sys/fs/cgroup/memory.max"));
-    let gigabytes = [free.map(|kilobytes| kilobytes >> 20), cap.map(|bytes| bytes >> 30)];
-    gigabytes.into_iter().flatten().fold(cores * 2, usize::min).max(1)
+    let room = [free.map(|kilobytes| kilobytes >> 21), cap.map(|bytes| bytes >> 31)];
+    room.into_iter().flatten().fold(cores * 2, usize::min).max(1)
 }
 
 /// Runs `work` on each item, at most `limit` at once, and keeps their order.

@@ -127,11 +127,24 @@ pub fn keep_providers(session: &Session, stack: &mut Stack, states: &States) -> 
         .filter(|(source, _, address)| graph.entry(address).is_none() && local_name(stack, source).is_none());
     for source in removed.map(|(source, ..)| *source).collect::<BTreeSet<_>>() {
         let name = source.rsplit('/').next().unwrap_or(source);
-        let known: Option<Provider> = None; // PLACEHOLDER default_provider
+        let known =
+            session.repository()?.default_provider(name).filter(|known| source.ends_with(&known.source.to_lowercase()));
         stack
             .providers
             .entry(name.to_owned())
             .or_insert(Provider { source: source.to_owned(), ..known.unwrap_or_default() });
+    }
+    for config in states.values().flat_map(|state| providers_held(stack, state)) {
+        let provider = config.split('.').next().and_then(|name| stack.providers.get(name));
+        if let Some(reason) = provider.and_then(|provider| provider.unusable.get(&config)) {
+            let message = format!(
+                "the state of {} still needs the provider {config}, whose settings do not load: {reason}",
+                stack.name
+            );
+            return Err(Failure::yaml(message)
+                .fix("Keep those settings working until its last object is destroyed.")
+                .into());
+        }
     }
     Ok(named.into_iter().map(|(source, ..)| source.to_owned()).collect())
 }

@@ -1,0 +1,174 @@
+#!/usr/bin/env bash
+# Times Y-IaC beside its peers in one run, on loopback. Usage: bench.sh [plan] [apply] [scale] [report] [drift]
+set -euo pipefail
+project=$(cd "$(dirname "$0")/.." && pwd)
+
+if [[ -z ${BENCH_WORK:-} ]]; then
+  tools=$("$project/scripts/tools.sh")
+  binary=$(realpath "${Y_IAC_BIN:-$project/target/release/y-iac}")
+  work=$(mktemp -d)
+  trap 'rm -rf "$work"' EXIT
+  mkdir "$work/bin" "$work/home"
+  ln -s "$binary" "$work/bin/y-iac"
+  moto=http://127.0.0.1:${BENCH_PORT:-45872}
+  env -i BENCH_WORK="$work" PATH="$work/bin:$tools/bin:/usr/local/bin:/usr/bin:/bin" HOME="$work/home" LANG=C.UTF-8 \
+    TF_CLI_CONFIG_FILE="$tools/terraformrc" CHECKPOINT_DISABLE=1 AWS_EC2_METADATA_DISABLED=true \
+    ARM_USE_MSI=false ARM_USE_CLI=false HTTPS_PROXY=http://127.0.0.1:9 NO_PROXY=127.0.0.1,localhost \
+    AWS_ACCESS_KEY_ID=made-up-key-id AWS_SECRET_ACCESS_KEY=made-up-aws-secret AWS_REGION=us-east-1 \
+    GOOGLE_OAUTH_ACCESS_TOKEN=made-up-google-token \
+    AWS_ENDPOINT_URL="$moto" HTTP_PROXY="$moto" AWS_ENDPOINT_URL_S3_CONTROL=http://s3-control.test \
+    bash "$0" "$@"
+  exit
+fi
+
+cd "$BENCH_WORK"
+generated=.y-iac/stacks/shop
+resources=stacks/shop/resources.yaml
+
+# Runs a command, and sets `seconds`, `cpu` (with its children) and `kilobytes` (the largest process).
+timed() {
+  /usr/bin/time -o "$BENCH_WORK/time" -f '%e %U %S %M' "$@" >"$BENCH_WORK/log" 2>&1 || {
+    tail -n 40 "$BENCH_WORK/log" >&2
+    echo "failed: $*" >&2
+    exit 1
+  }
+  read -r seconds cpu kilobytes < <(awk '{ print $1, $2 + $3, $4 }' "$BENCH_WORK/time")
+}
+
+row() { # work, our seconds, peer, its seconds
+  awk -v work="$1" -v ours="$2" -v peer="$3" -v theirs="$4" \
+    'BEGIN { printf "| %s | %.2f s | %s | %.2f s | %.2f |\n", work, ours, peer, theirs, theirs / ours }'
+}
+
+timed_terragrunt() { # flags, then `--` and the command
+  y-iac generate >/dev/null
+  # Its shared plugin cache is not safe side by side, and the mirror makes it needless.
+  timed terragrunt stack run --working-dir "$generated" --non-interactive --no-auto-provider-cache-dir --parallelism 4 "$@"
+}
+
+# An empty cloud, and a fresh copy of the reference stack as the current folder.
+reference() {
+  if [[ -z ${moto_pid:-} ]]; then
+    moto_server -H 127.0.0.1 -p "${AWS_ENDPOINT_URL##*:}" >/dev/null 2>&1 &
+    moto_pid=$!
+    trap 'kill "$moto_pid"' EXIT
+  fi
+  curl -fsS --retry 30 --retry-connrefused --retry-delay 1 -X POST "$AWS_ENDPOINT_URL/moto-api/reset" >/dev/null 2>&1
+  curl -fsS -X PUT "$AWS_ENDPOINT_URL/state" >/dev/null
+  cd "$(mktemp -d -p "$BENCH_WORK")"
+  cp -R "$project/examples/aws-30/." .
+}
+
+applied_reference() {
+  if [[ -z ${first_apply:-} ]]; then
+    reference
+    timed y-iac apply --auto-approve
+    first_apply=$seconds
+    applied=$PWD
+  fi
+  cd "$applied"
+}
+
+bench_plan() {
+  applied_reference
+  rm -rf "$HOME/.cache"
+  timed y-iac plan --detailed-exitcode
+  local gated=$seconds
+  cp config.yaml config.saved
+  echo 'gates: { policy: { mode: off }, scanner: { mode: off } }' >>config.yaml
+  rm -rf "$HOME/.cache"
+  timed y-iac plan --detailed-exitcode
+  local ungated=$seconds
+  mv config.saved config.yaml
+
+  timed_terragrunt --out-dir "$BENCH_WORK/plans" --json-out-dir "$BENCH_WORK/json" -- plan -detailed-exitcode
+  row "Plan of aws-30, default gates" "$gated" "terragrunt stack run plan, with JSON" "$seconds"
+
+  local unit flat=$generated/preview
+  for unit in "$generated"/.units/*; do
+    curl -fsS -u any:any --aws-sigv4 aws:amz:us-east-1:s3 "$AWS_ENDPOINT_URL/state/reference/stacks/shop/${unit##*/}/terraform.tfstate"
+  done | jq -s '.[0] + { outputs: {}, resources: [.[].resources[] | select(.type != "terraform_data")] }' >"$flat/terraform.tfstate"
+  rm "$flat/probes.tf"
+  timed env -C "$flat" sh -c 'tofu init && tofu plan -detailed-exitcode -out=plan && tofu show -json plan'
+  row "The same" "$gated" "Bare init, plan and show of the flat root" "$seconds"
+  row "The same, gates off" "$ungated" "The same" "$seconds"
+}
+
+bench_apply() {
+  applied_reference
+  sed -i 's/retention_in_days: 30/retention_in_days: 60/' "$resources"
+  timed y-iac plan --out review.json
+  timed y-iac apply --auto-approve --review review.json
+  local ours=$seconds
+  sed -i 's/retention_in_days: 60/retention_in_days: 30/' "$resources"
+  timed_terragrunt -- apply
+  row "Checked apply of one changed unit" "$ours" "terragrunt stack run apply" "$seconds"
+  reference
+  timed_terragrunt -- apply
+  row "First apply of aws-30" "$first_apply" "The same" "$seconds"
+  first_apply=
+}
+
+# A new repository of stacks as the current folder.
+repository() { # stacks, entries in each
+  cd "$(mktemp -d -p "$BENCH_WORK")"
+  echo 'backend: { type: local, path: ../state }' >config.yaml
+  echo 'team: shop' >common_vars.yaml
+  local stack entries
+  entries=$(seq "$2" | awk '{ print "  pet" $1 ":\n    prefix: ${var.team}-" ($1 > 1 ? "${random_pet.pet" int($1 / 2) ".id}" : "first") }')
+  for stack in $(seq "$1"); do
+    mkdir -p "stacks/s$stack"
+    printf 'random_pet:\n%s\n' "$entries" >"stacks/s$stack/resources.yaml"
+  done
+}
+
+bench_scale() {
+  local stacks changed=() validate=()
+  for stacks in 100 1000; do
+    repository "$stacks" 100
+    git init -q && git add -A && git -c user.name=bench -c user.email=bench@example.test commit -qm base
+    echo 'team: store' >common_vars.yaml
+    timed y-iac validate stacks/s1
+    timed y-iac changed --base HEAD
+    changed+=("$seconds")
+    timed y-iac validate
+    validate+=("$seconds")
+  done
+  row "changed, 100 stacks of 100 resources" "${changed[0]}" "1,000 stacks" "${changed[1]}"
+  row "validate, 100 stacks of 100 resources" "${validate[0]}" "1,000 stacks" "${validate[1]}"
+}
+
+bench_report() {
+  cd "$(mktemp -d -p "$BENCH_WORK")"
+  seq 10000 | awk '{ print "resource \"local_file\" \"f" $1 "\" {\n filename = \"out/" $1 "\"\n content = \"file " $1 "\"\n}" }' >main.tf
+  timed sh -c 'tofu init && tofu plan -out=plan >/dev/null && tofu show -json plan >plan.json'
+  timed y-iac report plan.json
+  local ours=$seconds times=$((kilobytes * 10240 / $(wc -c <plan.json)))
+  timed jq . plan.json
+  row "report of 10,000 resources (memory $((times / 10)).$((times % 10)) times the file)" "$ours" "jq ." "$seconds"
+}
+
+bench_drift() {
+  repository 100 3
+  echo 'gates: { scanner: { mode: off } }' >>config.yaml
+  y-iac drift >/dev/null 2>&1 &
+  local scan=$! peak=0 now
+  # `time` would report the engines' memory.
+  while now=$(awk '/^VmHWM/ { print $2 }' "/proc/$scan/status" 2>/dev/null) && [[ -n $now ]]; do
+    peak=$now
+    sleep 0.2
+  done
+  wait "$scan"
+  timed y-iac drift
+  local ours=$seconds busy
+  busy=$(awk -v cpu="$cpu" -v seconds="$seconds" 'BEGIN { printf "%.1f", cpu / seconds }')
+  timed y-iac drift --parallelism 1
+  row "Drift scan of 100 small stacks ($busy cores busy, $((peak / 1024)) MB)" "$ours" "One after another" "$seconds"
+}
+
+echo "| Work | Y-IaC | Beside | Its time | Its time / Y-IaC's |"
+echo "|---|---|---|---|---|"
+(($#)) || set -- plan apply scale report drift
+for part; do
+  "bench_$part"
+done

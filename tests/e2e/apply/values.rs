@@ -1,0 +1,123 @@
+//! Values that cross from one unit to another.
+
+use serde_json::json;
+
+use super::{ENGINES, apply_clean, stored, terragrunt, with_engine};
+use crate::support::Sandbox;
+
+const CROSSING: &str = r#"
+random_password:
+  db: { length: 24, special: false }
+random_integer:
+  many: { count: 2, min: "${count.index + 5}", max: "${count.index + 5}" }
+  named: { for_each: { a: 1, b: 2 }, min: "${each.value}", max: "${each.value}" }
+  absent: { count: 0, min: 1, max: 1 }
+terraform_data:
+  source:
+    _unit: source
+    input: { set: '${toset(["x", "y"])}', nested: ["${toset([1])}"], nothing: null, big: '${join("", [for i in range(1000) : format("%0200d", i)])}' }
+  typed:
+    input:
+      splat: ${random_integer.many[*].result}
+      second: ${random_integer.many[1].result}
+      whole: "${{ for key, number in random_integer.named : key => number.result }}"
+      guarded: ${try(random_integer.absent[0].result, "none")}
+      nothing: ${terraform_data.source.input.nothing}
+      unset: ${random_integer.many[0].keepers}
+      nested: ${terraform_data.source.input.nested}
+      size: ${length(terraform_data.source.input.big)}
+      read: ${data.local_file.note.content}
+  each: { for_each: "${terraform_data.source.input.set}", input: "${each.key}" }
+  secret: { input: "${random_password.db.result}" }
+local_file:
+  note: { filename: out/note.txt, content: "port ${random_integer.many[0].result}" }
+data:
+  local_file:
+    note: { filename: "${local_file.note.filename}" }
+outputs:
+  port: ${random_integer.many[0].result}
+  password: ${random_password.db.result}
+"#;
+
+#[test]
+fn types_null_sensitivity_and_large_values_survive_between_units() {
+    for engine in ENGINES {
+        let sandbox = with_engine(engine);
+        sandbox.stack("app", CROSSING);
+        let run = apply_clean(&sandbox);
+        let typed = json!({
+            "splat": [5, 6], "second": 6, "whole": { "a": 1, "b": 2 }, "guarded": "none",
+            "nothing": null, "unset": null, "nested": [[1]], "size": 200_000, "read": "port 5",
+        });
+        assert_eq!(stored(&sandbox, "app", "terraform_data", "typed", "input"), typed);
+        assert_eq!(sandbox.read("app/out/note.txt"), "port 5");
+        assert_eq!(sandbox.state("app", "outputs")["outputs"]["port"]["value"], 5);
+        let password = stored(&sandbox, "app", "random_password", "db", "result");
+        assert_eq!(stored(&sandbox, "app", "terraform_data", "secret", "input"), password);
+        run.never_says(password.as_str().unwrap()).never_says("needs__");
+        terragrunt(&sandbox, "app", &["plan", "-detailed-exitcode"]).ok();
+        assert_eq!(
+            std::fs::read_dir(sandbox.beside("tmp"))
+                .unwrap()
+                .filter(|item| item.as_ref().unwrap().file_name().to_string_lossy().starts_with("y-iac"))
+                .count(),
+            0
+        );
+    }
+}
+
+#[test]
+fn text_reaches_the_provider_byte_for_byte() {
+    let texts = [
+        "${aws:username}",
+        "%{x} %%{y} 100%",
+        "a \"quoted\" \\ line\r\n\ttab \u{1b}",
+        "$ $$ cost $",
+        "naïve 日本語",
+        "EOT\n#",
+    ];
+    let sandbox = Sandbox::new();
+    let tricky = json!({ "texts": texts, "escaped": "$${terraform_data.a.id}", "price": "${var.sign}${terraform_data.a.input.n}", "for": "${var.sign}{x}" });
+    sandbox.stack("app", &format!("sign: $\nterraform_data:\n  a: {{ _unit: first, input: {{ n: 7, texts: {} }} }}\n  b: {{ input: {tricky} }}\n  c: {{ input: '${{terraform_data.a.input.texts}}' }}\n", json!(texts)));
+    apply_clean(&sandbox);
+    let expected = json!({ "texts": texts, "escaped": "${terraform_data.a.id}", "price": "$7", "for": "${x}" });
+    assert_eq!(stored(&sandbox, "app", "terraform_data", "b", "input"), expected);
+    assert_eq!(stored(&sandbox, "app", "terraform_data", "c", "input"), json!(texts));
+}
+
+#[test]
+fn a_new_reference_with_the_same_value_is_stored_and_only_busy_units_run() {
+    let sandbox = Sandbox::new();
+    sandbox.stack(
+        "app",
+        "terraform_data:\n  a: { _unit: up, input: same }\n  b: { _unit: down, input: same }\n  c: { _unit: idle }\n",
+    );
+    apply_clean(&sandbox);
+    sandbox.edit("app/resources.yaml", "down, input: same", "down, input: '${terraform_data.a.input}'");
+    let plan = sandbox.run("plan --detailed-exitcode").exits(2);
+    assert_eq!((plan.changes().len(), &plan.stack("app")["wiring"]), (0, &json!(["down", "up"])));
+    apply_clean(&sandbox).says("[up]").never_says("[idle]");
+    terragrunt(&sandbox, "app", &["plan", "-detailed-exitcode"]).ok();
+}
+
+#[test]
+fn generating_starts_clean_and_plain_terragrunt_applies_the_result() {
+    let sandbox = Sandbox::new();
+    let stack = "stacks/é x";
+    sandbox.stack(stack, "terraform_data:\n  a: { _unit: old }\n");
+    sandbox.run("generate").ok();
+    sandbox.write(".y-iac/stacks/é x/stale.tf", "broken {");
+    sandbox.write("stacks/é x/note.txt", "from a file");
+    sandbox.stack(stack, "terraform_data:\n  a: { _unit: up, input: '${file(\"note.txt\")}' }\n  b: { input: '${terraform_data.a.output}' }\n");
+    sandbox.commit("start");
+    sandbox.run("generate").ok();
+    assert!(!sandbox.path(".y-iac/stacks/é x/stale.tf").exists());
+    assert!(!sandbox.read(".y-iac/stacks/é x/terragrunt.stack.hcl").contains("old"));
+    assert_eq!(sandbox.git(&["status", "--porcelain"]), "");
+
+    let mut plain = sandbox.command("terragrunt");
+    plain.current_dir(sandbox.path(".y-iac/stacks/é x")).args(["stack", "run", "apply", "--non-interactive"]);
+    crate::support::run::Run::of(&mut plain).ok();
+    assert_eq!(stored(&sandbox, stack, "terraform_data", "b", "input"), "from a file");
+    sandbox.run("plan --detailed-exitcode").ok();
+}
