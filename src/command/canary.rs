@@ -2,12 +2,48 @@
 
 use anyhow::Result;
 
-use super::session::Session;
-use crate::model::record::Record;
+use super::drift::chat;
+use super::preview;
+use super::session::{Session, masked};
+use crate::host::{console, process};
+use crate::model::failure::{Category, Failure, Owner};
+use crate::model::record::{Record, Status};
+use crate::render::ticket::notice::Notice;
 
 #[derive(Clone, Default, clap::Args)]
-pub struct Request {}
+pub struct Request {
+    /// Names or globs; every stack by default
+    #[arg(value_name = "STACK")]
+    pub stacks: Vec<String>,
+    #[command(flatten)]
+    pub options: preview::Options,
+}
 
-pub fn run(_session: &Session, _request: &Request, _record: &mut Record) -> Result<()> {
-    anyhow::bail!("PLACEHOLDER")
+/// The health stacks are never applied, so changes are the healthy result.
+pub fn run(session: &Session, request: &Request, record: &mut Record) -> Result<()> {
+    let outcome = session.names(&request.stacks).map(|names| {
+        record.stacks = preview::stacks(session, &names, &request.options, &|result, _| session.show(result));
+    });
+    let mut shown = masked(record);
+    shown.failure = outcome.as_ref().err().map(|error| {
+        let failure = super::failure::describe(&session.catalog, error).0;
+        masked(&Some(failure)).unwrap_or_else(|| Failure::new(Category::Unknown, Owner::Unknown, "the run failed"))
+    });
+    if process::cancelled() {
+        return outcome;
+    }
+    let failed = shown.stacks.iter().filter(|stack| !matches!(stack.status, Status::Clean | Status::Changes));
+    let failed: Vec<_> = failed.collect();
+    let subjects = failed.iter().map(|stack| stack.name.as_str()).chain(shown.failure.iter().map(|_| "."));
+    for channel in chat::channels(session, subjects, &mut record.notes) {
+        let own: Vec<_> = failed.iter().copied().filter(|stack| channel.stacks.contains(&stack.name)).collect();
+        record.notes.push(match channel.send(&Notice::of_canary(&shown, &own)) {
+            Ok(()) => format!("{} accepted the alert.", channel.name()),
+            Err(miss) => {
+                console::warn(&miss.reason);
+                format!("An alert failed: {}", miss.reason)
+            }
+        });
+    }
+    outcome
 }

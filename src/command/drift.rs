@@ -1,11 +1,22 @@
 //! `y-iac drift`.
 
+pub mod chat;
+mod conclusion;
+mod jira;
+
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
 
+use self::conclusion::{Conclusion, rehearse};
 use super::session::Session;
-use crate::model::record::Record;
+use super::{archive, preview};
+use crate::drift::{analysis, cadence, ignore};
+use crate::host::{console, process};
+use crate::model::drift::Scan;
+use crate::model::failure::Failure;
+use crate::model::record::{Record, StackResult, Status};
 
 #[derive(Clone, Default, clap::Args)]
 pub struct Request {
@@ -41,11 +52,62 @@ pub struct Telling {
     pub previous: Option<PathBuf>,
 }
 
-pub fn run(_session: &Session, _request: &Request, _record: &mut Record) -> Result<()> {
-    anyhow::bail!("PLACEHOLDER")
+pub fn run(session: &Session, request: &Request, record: &mut Record) -> Result<()> {
+    let previous = previous(session, &request.telling, record)?;
+    // A scan that fails early must not make the next one forget what was said.
+    record.scan = previous.as_ref().map(analysis::inherited);
+    let (mut due, now) = (Vec::new(), record.started_at);
+    for name in session.names(&request.stacks)? {
+        let settings = chat::settings(session, &name);
+        let last = previous.as_ref().and_then(|scan| scan.standing.get(&name));
+        if !request.scheduled || cadence::is_due(&settings, last, now) {
+            due.push(name);
+            continue;
+        }
+        let notes = vec!["Not due: it was in sync earlier in this period of `drift.cadence`.".to_owned()];
+        let result =
+            StackResult { notes, environment: settings.environment, ..StackResult::new(name, Status::Skipped) };
+        session.show(&result);
+        record.stacks.push(result);
+    }
+    let root = chat::settings(session, ".").drift;
+    let options = preview::Options {
+        parallelism: request.options.parallelism.or(root.parallelism),
+        stagger: Duration::from_secs(root.stagger_seconds.into()),
+        ..request.options.clone()
+    };
+    record.stacks.extend(preview::stacks(session, &due, &options, &|result, _| {
+        let mut settings = chat::settings(session, &result.name).drift;
+        settings.outside_only |= request.outside_only;
+        ignore::mute(result, &settings, now.date_naive());
+        session.show(result);
+    }));
+    record.stacks.sort_by(|a, b| a.name.cmp(&b.name));
+    if process::cancelled() {
+        return Err(process::cancellation().into());
+    }
+    conclusion::draw(session, &request.telling, previous, record)
 }
 
 /// Analyses the scan in `record`, whose stacks may come from several shards, and notifies if asked.
-pub fn conclude(_session: &Session, _telling: &Telling, _record: &mut Record) -> Result<()> {
-    anyhow::bail!("PLACEHOLDER")
+pub fn conclude(session: &Session, telling: &Telling, record: &mut Record) -> Result<()> {
+    let previous = previous(session, telling, record)?;
+    conclusion::draw(session, telling, previous, record)
+}
+
+fn previous(session: &Session, telling: &Telling, record: &Record) -> Result<Option<Scan>> {
+    let Some(path) = &telling.previous else {
+        let unreadable = |error| console::warn(&format!("the archive's last scan cannot be read: {error:#}"));
+        return Ok(archive::last_scan(session, record).map_err(unreadable).ok().flatten());
+    };
+    let last = super::collect::read(path)?;
+    let problem = if last.command != "drift" {
+        format!("is the record of `{}`", last.command)
+    } else if !last.origin.repository.is_empty() && last.origin.repository != record.origin.repository {
+        format!("is a scan of {}, not of {}", last.origin.repository, record.origin.repository)
+    } else {
+        return Ok(last.scan);
+    };
+    let fix = "Give --previous the file that `y-iac drift --json FILE` wrote for this repository.";
+    Err(Failure::yaml(format!("{} {problem}", path.display())).fix(fix).into())
 }

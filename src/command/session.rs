@@ -200,6 +200,7 @@ impl Session {
                 .stack(name, &|engine, provider, lock| super::validate::schema(self, engine, provider, lock))?,
         };
         self.anchor(&mut stack.settings);
+        super::drift::chat::guard(&stack.settings);
         Ok((stack, warnings))
     }
 

@@ -8,12 +8,15 @@ use serde::{Deserialize, Serialize};
 
 use super::change::{Action, Cause};
 use super::failure::Category;
+use super::record::{StackResult, Status};
 use super::time::Time;
 
 pub use settings::*;
 
 /// Starts the fingerprint's marker in every ticket body.
 pub const MARKER: &str = "iac-drift-fingerprint:";
+
+pub const TOLD_FORMAT: u32 = 1;
 
 /// A scan's conclusion, as the record holds it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -93,7 +96,10 @@ impl Finding {
 
     /// Whether the stack failed, or an apply would destroy something.
     pub fn is_urgent(&self) -> bool {
-        matches!(self, Self::Failure { .. } | Self::Change { action: Action::Delete | Action::Replace, .. })
+        match self {
+            Self::Change { address, action, .. } => action.destroys() && !address.starts_with("output."),
+            other => other.is_failure(),
+        }
     }
 }
 
@@ -110,4 +116,80 @@ pub struct Told {
     /// Stacks of `findings` that have been in sync since, which nobody is told.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub cleared: BTreeSet<String>,
+}
+
+/// A scan's findings beside those that people were last told.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct News {
+    /// Whether there was an earlier report to compare with.
+    pub compared: bool,
+    pub new: Findings,
+    pub remaining: Findings,
+    pub resolved: Findings,
+    /// Earlier findings that this scan could not check.
+    pub unchecked: Findings,
+    pub newly_broken: BTreeSet<String>,
+}
+
+impl News {
+    /// Whether this scan found anything itself. One that did not sends nothing.
+    pub fn has_findings(&self) -> bool {
+        !self.new.is_empty() || !self.remaining.is_empty()
+    }
+
+    pub fn has_changed(&self) -> bool {
+        !self.new.is_empty() || !self.resolved.is_empty() || !self.newly_broken.is_empty()
+    }
+
+    /// The part that concerns some of the stacks.
+    pub fn about(&self, wanted: impl Fn(&str) -> bool) -> Self {
+        let mut part = self.clone();
+        for findings in [&mut part.new, &mut part.remaining, &mut part.resolved, &mut part.unchecked] {
+            findings.retain(|stack, _| wanted(stack));
+        }
+        part.newly_broken.retain(|stack| wanted(stack));
+        part
+    }
+}
+
+/// How a scan counts a stack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    InSync,
+    Drifted,
+    Failed,
+    Locked,
+    Skipped,
+}
+
+impl Verdict {
+    pub fn of(stack: &StackResult) -> Self {
+        match stack.status {
+            Status::Locked => Self::Locked,
+            Status::Skipped | Status::Selected => Self::Skipped,
+            Status::Failed => Self::Failed,
+            // A gate judges a finished plan, while a guard may have prevented one.
+            Status::Blocked if !stack.gates.iter().any(|gate| gate.blocks) => Self::Failed,
+            _ if stack.changes.is_empty() => Self::InSync,
+            _ => Self::Drifted,
+        }
+    }
+
+    /// Whether the scan learnt what the stack's changes are.
+    pub fn is_conclusive(self) -> bool {
+        matches!(self, Self::InSync | Self::Drifted)
+    }
+}
+
+/// Whether `path` is `outer`, or an instance, member or attribute of it.
+pub fn is_within(path: &str, outer: &str) -> bool {
+    path.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+}
+
+/// `*` stands for any text. Nothing else is special, because addresses hold brackets and quotes.
+pub fn wildcard(pattern: &str, text: &str) -> bool {
+    let Some((head, rest)) = pattern.split_once('*') else { return pattern == text };
+    let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let inner = text.strip_prefix(head).and_then(|text| text.strip_suffix(tail));
+    inner.and_then(|inner| middle.split('*').try_fold(inner, |rest, part| Some(rest.split_once(part)?.1))).is_some()
 }

@@ -1,1 +1,151 @@
-//! PLACEHOLDER
+//! The audit archive. Objects are only ever created, so its index is made of empty objects too.
+
+mod keys;
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::host::env::Vars;
+use crate::host::storage::{PARALLEL, Storage};
+use crate::host::{mask, threads};
+use crate::model::audit::{Entry, FORMAT, Key, Subject};
+use crate::model::drift::Scan;
+use crate::model::failure::{Category, Failure, Owner};
+use crate::model::stack::entry_address;
+use crate::model::time::{self, Time};
+
+/// A first apply may touch thousands of addresses, and each costs the index one request.
+const MOST_INDEXED: usize = 200;
+
+/// One repository's part of an archive.
+pub struct Archive {
+    storage: Storage,
+    repository: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredScan {
+    format: u32,
+    scan: Scan,
+}
+
+impl Archive {
+    pub fn open(url: &str, repository: &str) -> Result<Self> {
+        Ok(Self { storage: Storage::from_url(url, &Vars::new())?, repository: repository.to_owned() })
+    }
+
+    /// The index comes first: a reader passes over a pointer to nothing, but would never miss a lost one.
+    pub fn add(&self, entry: &Entry, production: bool) -> Result<Key> {
+        let (stack, kind, run_id) = (entry.stack.clone(), entry.kind.clone(), entry.record.run_id.clone());
+        let key = Key { time: entry.time, run_id, stack, kind, started: entry.started, production };
+        let addresses: BTreeSet<_> = entry.addresses().map(|address| entry_address(address)).collect();
+        let mut subjects: BTreeSet<_> = entry.people().map(Subject::Person).collect();
+        subjects.insert(Subject::Run(key.run_id.clone()));
+        let wide = addresses.len() > MOST_INDEXED || addresses.iter().any(|address| address.contains('*'));
+        subjects.extend(addresses.iter().filter(|_| !wide).map(|address| Subject::Address((*address).to_owned())));
+        let folders: Vec<_> = subjects.iter().map(keys::index).chain(wide.then(|| keys::WIDE.to_owned())).collect();
+        let pointers = threads::map(&folders, PARALLEL, |folder| self.create(&self.path(folder, &key), b""));
+        pointers.into_iter().collect::<Result<()>>()?;
+        self.create(&self.path(keys::ENTRIES, &key), &line(entry)?)?;
+        Ok(key)
+    }
+
+    pub fn add_plan(&self, key: &Key, plan: &[u8]) -> Result<()> {
+        let repository = keys::repository_folder(&self.repository);
+        self.create(&format!("plans/{repository}/{}/{}.json", keys::folder(&key.stack), keys::name(key)), plan)
+    }
+
+    pub fn add_events(&self, key: &Key, events: &[serde_json::Value]) -> Result<()> {
+        let lines = events.iter().map(line).collect::<Result<Vec<_>>>()?.concat();
+        let top = keys::top(key.production, &self.repository);
+        self.create(&format!("{top}/_events/{}/{}.jsonl", keys::folder(&key.stack), keys::name(key)), &lines)
+    }
+
+    /// Named by its end and then its start, since a collected scan starts first and ends last.
+    pub fn add_scan(&self, scan: &Scan, started: Time, run_id: &str) -> Result<()> {
+        let name = format!("{}_{}_{}", keys::stamp(time::now()), keys::stamp(started), keys::folder(run_id));
+        self.create(
+            &format!("{}/{name}.json", self.scans()),
+            &line(&StoredScan { format: FORMAT, scan: scan.clone() })?,
+        )
+    }
+
+    /// The last to end of those that started before a time.
+    pub fn last_scan(&self, before: Time) -> Result<Option<Scan>> {
+        let before = keys::stamp(before);
+        let earlier = |key: &String| {
+            key.rsplit('/').next().and_then(|name| name.split('_').nth(1)).is_some_and(|start| *start < *before)
+        };
+        let last = self.storage.list(&self.scans())?.into_iter().map(|object| object.key).rfind(earlier);
+        Ok(last.map(|key| self.get::<StoredScan>(&key)).transpose()?.flatten().map(|stored| stored.scan))
+    }
+
+    /// The keys that the index holds for a subject. An address also gets those too wide to be indexed.
+    pub fn indexed(&self, subject: &Subject) -> Result<Vec<Key>> {
+        let mut found = self.list(&keys::index(subject), "")?;
+        if matches!(subject, Subject::Address(_)) {
+            found.extend(self.list(keys::WIDE, "")?);
+        }
+        Ok(found)
+    }
+
+    /// The keys of a stack and of those below it, or of all stacks.
+    pub fn entries(&self, stack: Option<&str>) -> Result<Vec<Key>> {
+        self.list(keys::ENTRIES, &stack.map(keys::folder).unwrap_or_default())
+    }
+
+    pub fn scans_of(&self, stack: &str) -> Result<Vec<Key>> {
+        self.list(keys::ENTRIES, &keys::of_kind(stack, "drift"))
+    }
+
+    /// `None` where the entry has expired, or was never finished.
+    pub fn read(&self, key: &Key) -> Result<Option<Entry>> {
+        self.get(&self.path(keys::ENTRIES, key))
+    }
+
+    fn list(&self, folder: &str, below: &str) -> Result<Vec<Key>> {
+        let mut found = Vec::new();
+        for production in [false, true] {
+            let start = format!("{}/{folder}/", keys::top(production, &self.repository));
+            let objects = self.storage.list(&format!("{start}{below}"))?;
+            found.extend(objects.iter().filter_map(|object| keys::parse(object.key.strip_prefix(&start)?, production)));
+        }
+        Ok(found)
+    }
+
+    fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: u32,
+        }
+        let Some(bytes) = self.storage.get(key)? else { return Ok(None) };
+        let failure = |problem: String| {
+            Failure::new(Category::Backend, Owner::Cloud, format!("{} {problem}", self.storage.url(key)))
+        };
+        let damaged = |error| failure(format!("cannot be read: {error}")).fix("Restore its first version.");
+        match serde_json::from_slice::<Version>(&bytes).map_err(damaged)?.format {
+            ..=FORMAT => Ok(Some(serde_json::from_slice(&bytes).map_err(damaged)?)),
+            newer => Err(failure(format!("has format {newer}")).fix("Read it with a newer Y-IaC.").into()),
+        }
+    }
+
+    fn create(&self, key: &str, bytes: &[u8]) -> Result<()> {
+        anyhow::ensure!(self.storage.create(key, bytes)?, "{} is taken by something else", self.storage.url(key));
+        Ok(())
+    }
+
+    fn path(&self, folder: &str, key: &Key) -> String {
+        format!("{}/{folder}/{}", keys::top(key.production, &self.repository), keys::tail(key))
+    }
+
+    fn scans(&self) -> String {
+        format!("{}/_scans", keys::top(false, &self.repository))
+    }
+}
+
+fn line(value: &impl Serialize) -> Result<Vec<u8>> {
+    Ok(format!("{}\n", mask::json(value)?).into_bytes())
+}

@@ -1,0 +1,59 @@
+//! Findings and their fingerprint. Tickets store both, so a change here comments on every open one.
+
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+use crate::model::change::Change;
+use crate::model::drift::{Finding, Findings, MARKER, Verdict};
+use crate::model::failure::Category;
+use crate::model::record::StackResult;
+
+/// The stacks must be masked already.
+pub fn findings(stacks: &[StackResult]) -> Findings {
+    let of_stack = |stack: &StackResult| {
+        let mut findings = match Verdict::of(stack) {
+            // A failure's message holds request IDs and times.
+            Verdict::Failed => {
+                vec![Finding::Failure { category: stack.failure.as_ref().map_or(Category::Unknown, |f| f.category) }]
+            }
+            Verdict::Drifted => stack.changes.iter().map(finding).collect(),
+            _ => return None,
+        };
+        findings.sort();
+        Some((stack.name.clone(), findings))
+    };
+    stacks.iter().filter_map(of_stack).collect()
+}
+
+fn finding(change: &Change) -> Finding {
+    let mut attributes = change.attributes.clone();
+    attributes.sort();
+    let mut lines: Vec<_> = change.diff.iter().filter(|line| line.starts_with(['+', '-', '~'])).collect();
+    lines.sort();
+    Finding::Change {
+        address: change.address.clone(),
+        action: change.action.clone(),
+        cause: change.cause,
+        attributes,
+        values: short_digest(&lines),
+    }
+}
+
+pub fn fingerprint(findings: &Findings) -> String {
+    digest(findings)
+}
+
+pub fn short_digest(value: &impl Serialize) -> String {
+    digest(value).chars().take(16).collect()
+}
+
+fn digest(value: &impl Serialize) -> String {
+    hex::encode(Sha256::digest(serde_json::to_vec(value).unwrap_or_default()))
+}
+
+/// The fingerprint in a ticket's body. Jira may drop or escape the braces, and an address further up
+/// may quote a marker.
+pub fn in_body(body: &str) -> Option<&str> {
+    let hash = body.rsplit_once(MARKER)?.1.get(..64)?;
+    hash.bytes().all(|byte| byte.is_ascii_hexdigit()).then_some(hash)
+}

@@ -1,0 +1,84 @@
+//! `drift.ignore` and `drift.outside_only`.
+
+use std::collections::BTreeSet;
+
+use chrono::NaiveDate;
+
+use crate::model::change::{Cause, Change};
+use crate::model::drift::{DriftSettings, IgnoreRule, wildcard};
+use crate::model::record::{StackResult, Status};
+
+/// Providers repeat the second of each pair in the first.
+const MIRRORS: [(&str, &str); 3] =
+    [("tags_all", "tags"), ("effective_labels", "labels"), ("terraform_labels", "labels")];
+
+/// Takes out what is no drift, and says so in the notes. A second call changes nothing.
+pub fn mute(stack: &mut StackResult, settings: &DriftSettings, today: NaiveDate) {
+    let mut notes = BTreeSet::new();
+    let rules = settings.ignore.iter().map(|ignore| &ignore.0);
+    for rule in
+        rules.filter(|rule| rule.stack.as_ref().is_none_or(|name| wildcard(name.trim_end_matches('/'), &stack.name)))
+    {
+        stack.changes.retain_mut(|change| {
+            let Some(subject) = subject(rule, change) else { return true };
+            if let Some(expiry) = rule.expiry.filter(|expiry| expiry.0 < today) {
+                notes.insert(format!("The rule that ignored {subject} expired on {}: {}", expiry.0, rule.reason));
+                return true;
+            }
+            notes.insert(format!("Ignored {subject}: {}", rule.reason));
+            rule.attribute.as_ref().is_some_and(|pattern| strip(change, pattern))
+        });
+    }
+    if settings.outside_only {
+        let unapplied = stack.changes.extract_if(.., |change| change.cause == Cause::Unapplied).count();
+        notes.extend((unapplied > 0).then(|| format!("Changes left out as merged but never applied: {unapplied}.")));
+    }
+    notes.retain(|note| !stack.notes.contains(note));
+    stack.notes.extend(notes);
+    if stack.status == Status::Changes && stack.changes.is_empty() {
+        stack.status = Status::Clean;
+    }
+}
+
+/// What of the change the rule matches.
+fn subject(rule: &IgnoreRule, change: &Change) -> Option<String> {
+    if rule.address.as_ref().is_some_and(|pattern| !covers(pattern, &change.address)) {
+        return None;
+    }
+    let Some(pattern) = &rule.attribute else { return Some(change.address.clone()) };
+    change
+        .attributes
+        .iter()
+        .any(|path| covers_attribute(pattern, path))
+        .then(|| format!("{pattern} of {}", change.address))
+}
+
+fn covers(pattern: &str, path: &str) -> bool {
+    ["", ".*", "[*"].iter().any(|below| wildcard(&format!("{pattern}{below}"), path))
+}
+
+fn covers_attribute(pattern: &str, path: &str) -> bool {
+    // `a[0]["b"]` and `a.b` are one attribute.
+    let plain = |path: &str| path.replace("[0]", "").replace("[\"", ".").replace("\"]", "");
+    let (pattern, path) = (plain(pattern), plain(path));
+    let mirrored =
+        MIRRORS.iter().filter_map(|(mirror, source)| Some(format!("{source}{}", path.strip_prefix(mirror)?)));
+    covers(&pattern, &path) || mirrored.into_iter().any(|path| covers(&pattern, &path))
+}
+
+/// Removes the attribute, with its values, which would else alter the fingerprint. Says whether any other is left.
+fn strip(change: &mut Change, pattern: &str) -> bool {
+    let muted = change.attributes.iter().filter(|path| covers_attribute(pattern, path));
+    let lines: BTreeSet<_> = muted.flat_map(|path| change.diff_of(path)).map(str::to_owned).collect();
+    change.diff.retain(|line| !lines.contains(line));
+    let (attributes, outside) = (&mut change.attributes, &mut change.outside);
+    let declared = attributes.iter().any(|path| !outside.contains(path));
+    attributes.retain(|path| !covers_attribute(pattern, path));
+    outside.retain(|path| !covers_attribute(pattern, path));
+    if change.cause == Cause::Both && outside.is_empty() {
+        change.cause = Cause::Unapplied;
+    } else if change.cause == Cause::Both && declared && outside.len() == attributes.len() {
+        change.cause = Cause::Outside;
+    }
+    !change.attributes.is_empty()
+}

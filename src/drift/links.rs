@@ -1,0 +1,63 @@
+//! The Jira issues that a change names, and what they are told.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::{Value as Json, json};
+
+use crate::model::record::Record;
+
+/// These look like projects in `UTF-8` and `SHA-256`.
+const STANDARDS: [&str; 11] = ["AES", "CVE", "CWE", "GHSA", "HTTP", "ISO", "RFC", "RSA", "SHA", "TLS", "UTF"];
+
+/// In capitals only, as Jira itself reads them: `us-east-1` is no issue.
+pub fn issue_keys(texts: &[String]) -> Vec<String> {
+    static KEY: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"(?:^|[^A-Za-z0-9])(([A-Z][A-Z0-9_]+)-[1-9][0-9]*)").ok());
+    let mut keys = BTreeSet::new();
+    for (text, found) in
+        texts.iter().flat_map(|text| KEY.iter().flat_map(|key| key.captures_iter(text)).map(move |c| (text, c)))
+    {
+        let (_, [key, project]) = found.extract();
+        let runs_on = text[found.get_match().end()..].starts_with(|c: char| c.is_ascii_alphabetic());
+        if !runs_on && !STANDARDS.contains(&project) {
+            keys.insert(key.to_owned());
+        }
+    }
+    keys.into_iter().collect()
+}
+
+pub fn payload(record: &Record, keys: &[String]) -> Json {
+    let stacks = record.stacks.iter().map(|stack| {
+        json!({ "name": stack.name, "environment": stack.environment, "status": stack.status, "changes": stack.changes.len() })
+    });
+    let outcome = match record.exit_code(false) {
+        0 => "succeeded",
+        3 => "refused",
+        _ => "failed",
+    };
+    let origin = &record.origin;
+    json!({ "issues": keys, "data": {
+        "format": 1,
+        "command": record.command,
+        "outcome": outcome,
+        "repository": origin.repository,
+        "pull_request": origin.pull_request,
+        "commit": record.commit,
+        "actor": origin.actor,
+        "run_id": record.run_id,
+        "run_url": origin.run_url,
+        "stacks": stacks.collect::<Vec<_>>(),
+    }})
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn keys_are_found_once_and_lookalikes_are_not() {
+        let texts =
+            ["feature/OPS-12_subnet", "[NET2-7] OPS-12,OPS-13: UTF-8 in us-east-1", "CVE-2026-1 xOPS-4 OPS-0 EU-1a"];
+        assert_eq!(super::issue_keys(&texts.map(String::from)), ["NET2-7", "OPS-12", "OPS-13"]);
+    }
+}

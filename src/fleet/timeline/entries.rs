@@ -1,0 +1,72 @@
+//! From a run's record to the archive's entries.
+
+use std::collections::BTreeSet;
+
+use crate::model::audit::{Entry, FORMAT};
+use crate::model::drift::Scan;
+use crate::model::record::{Record, StackResult};
+use crate::model::surgery::Surgery;
+use crate::model::time::Time;
+
+/// Says what is about to be changed, and is all that a killed run leaves.
+pub fn started(record: &Record, planned: &StackResult, now: Time) -> Entry {
+    Entry { started: true, ..entry(&frame(record), &record.command, &planned.name, Some(planned.clone()), now) }
+}
+
+/// Each stack's own entry comes before those of its waivers and its operations on state.
+pub fn finished(record: &Record, now: Time) -> Vec<Entry> {
+    let mut entries = Vec::new();
+    let command = record.command.as_str();
+    let frame = frame(record);
+    // Shards archive themselves, but a ticket names the run that collected their scans.
+    let joined = !record.origin.joined.is_empty();
+    if command == "drift" || (!joined && matches!(command, "plan" | "apply" | "destroy")) {
+        // A plan shows the cloud as it was then; a change is complete only at the end.
+        let time = if matches!(command, "plan" | "drift") { record.started_at } else { now };
+        for stack in &record.stacks {
+            entries.push(entry(&frame, command, &stack.name, Some(stack.clone()), time));
+            let mut waived = StackResult { gates: stack.gates.clone(), ..StackResult::new(&stack.name, stack.status) };
+            waived.gates.iter_mut().for_each(|gate| gate.findings.retain(|finding| finding.waiver.is_some()));
+            waived.gates.retain(|gate| !gate.findings.is_empty());
+            if !joined && !waived.gates.is_empty() {
+                entries.push(entry(&frame, "waiver", &stack.name, Some(waived), time));
+            }
+        }
+        if record.stacks.is_empty() && record.failure.is_some() {
+            entries.push(entry(&frame, command, ".", None, time));
+        }
+    }
+    let stacks_of = |surgery: &Surgery| -> BTreeSet<String> {
+        let others = surgery.objects.iter().map(|object| &object.stack).filter(|stack| !stack.is_empty());
+        others.chain([&surgery.stack]).cloned().collect()
+    };
+    let operations =
+        record.surgery.iter().flat_map(|s| stacks_of(s).into_iter().map(move |stack| (stack, &s.operation)));
+    for (stack, operation) in operations.collect::<BTreeSet<_>>() {
+        let mut entry = entry(&frame, operation, &stack, None, now);
+        let own = record.surgery.iter().filter(|s| s.operation == *operation && stacks_of(s).contains(&stack));
+        entry.record.surgery = own.cloned().collect();
+        entries.push(entry);
+    }
+    entries
+}
+
+/// The record without what it says about single stacks.
+fn frame(record: &Record) -> Record {
+    let brief = |scan: &Scan| Scan { standing: Default::default(), told: None, ..scan.clone() };
+    Record {
+        stacks: Vec::new(),
+        surgery: Vec::new(),
+        matrix: None,
+        scan: record.scan.as_ref().map(brief),
+        ..record.clone()
+    }
+}
+
+fn entry(frame: &Record, kind: &str, stack: &str, result: Option<StackResult>, time: Time) -> Entry {
+    let mut entry = Entry { format: FORMAT, kind: kind.to_owned(), stack: stack.to_owned(), time, ..Entry::default() };
+    for change in result.iter().flat_map(|result| &result.changes) {
+        *entry.totals.entry(change.action.as_str().to_owned()).or_default() += 1;
+    }
+    Entry { record: Record { stacks: result.into_iter().collect(), ..frame.clone() }, ..entry }
+}

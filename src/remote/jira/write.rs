@@ -1,0 +1,143 @@
+//! Changing the ticket. Nothing here is made twice.
+
+use anyhow::Result;
+use reqwest::Method;
+use serde_json::{Value as Json, json};
+
+use super::{FULL, Jira, LABEL, PROPERTY, Ticket, items, unexpected};
+use crate::host::http;
+use crate::model::drift::Told;
+use crate::model::failure::Failure;
+use crate::model::time;
+use crate::remote::webhook::is_lost;
+
+/// A project may lack these, or refuse their values, and the ticket matters more.
+const OPTIONAL: [&str; 3] = ["priority", "labels", "assignee"];
+
+pub struct Draft<'a> {
+    pub project: &'a str,
+    pub issue_type: &'a str,
+    pub summary: &'a str,
+    pub priority: &'a str,
+    pub assignee: Option<&'a str>,
+    pub description: Json,
+}
+
+impl Draft<'_> {
+    pub fn payload(&self, cloud: bool) -> Json {
+        let mut fields = json!({
+            "project": { "key": self.project },
+            "issuetype": { "name": self.issue_type },
+            "summary": self.summary,
+            "labels": [LABEL],
+            "priority": { "name": self.priority },
+            "description": self.description,
+        });
+        if let Some(assignee) = self.assignee {
+            fields["assignee"] = if cloud { json!({ "accountId": assignee }) } else { json!({ "name": assignee }) };
+        }
+        json!({ "fields": fields })
+    }
+}
+
+impl Jira {
+    /// Fields that Jira refused are named in `notes`.
+    pub fn create(&self, draft: &Draft, notes: &mut Vec<String>) -> Result<Ticket> {
+        let mut payload = draft.payload(self.cloud);
+        let write = || loop {
+            let reply = self.send(Method::POST, "issue", &payload)?;
+            let errors = if reply.status == 400 { reply.json().unwrap_or_default() } else { Json::Null };
+            let before = notes.len();
+            for name in OPTIONAL.into_iter().filter(|name| !errors["errors"][name].is_null()) {
+                if payload["fields"].as_object_mut().and_then(|fields| fields.remove(name)).is_some() {
+                    notes.push(format!("The ticket has no {name}, because Jira said {}.", errors["errors"][name]));
+                }
+            }
+            if notes.len() == before {
+                let created: Json = reply.ok()?.json()?;
+                let key = created["key"].as_str().ok_or_else(|| unexpected("made a ticket and named no key"))?;
+                return Ok(Ticket { key: key.to_owned(), opened_at: Some(time::now()), ..Ticket::default() });
+            }
+        };
+        once(write, || self.find(draft.project, draft.summary, None))
+    }
+
+    /// `run_id` is in the body, and shows whether a comment that got no reply arrived.
+    pub fn comment(&self, ticket: &Ticket, body: &Json, run_id: &str) -> Result<()> {
+        let write = || {
+            let reply = self.send(Method::POST, &format!("issue/{}/comment", ticket.key), &json!({ "body": body }))?;
+            if reply.status != 413 {
+                return reply.ok().map(drop);
+            }
+            let mut description = body.clone();
+            match description.get_mut("content").and_then(Json::as_array_mut) {
+                Some(nodes) => {
+                    nodes.insert(0, json!({ "type": "paragraph", "content": [{ "type": "text", "text": FULL }] }))
+                }
+                None => description = format!("{FULL}\n\n{}", body.as_str().unwrap_or_default()).into(),
+            }
+            self.edit(ticket, json!({ "description": description }))
+        };
+        once(write, || Ok(self.last_body(ticket)?.contains(run_id).then_some(())))
+    }
+
+    pub fn set_priority(&self, ticket: &Ticket, priority: &str) -> Result<()> {
+        self.edit(ticket, json!({ "priority": { "name": priority } }))
+    }
+
+    fn edit(&self, ticket: &Ticket, fields: Json) -> Result<()> {
+        self.send(Method::PUT, &format!("issue/{}", ticket.key), &json!({ "fields": fields }))?.ok().map(drop)
+    }
+
+    pub fn remember(&self, ticket: &Ticket, told: &Told) -> Result<()> {
+        let path = format!("issue/{}/properties/{PROPERTY}", ticket.key);
+        self.send(Method::PUT, &path, &serde_json::to_value(told)?)?.ok().map(drop)
+    }
+
+    /// The request that closes the ticket. Names vary by site, so the status's category decides.
+    pub fn way_to_close(&self, ticket: &Ticket) -> Result<Json> {
+        let offered =
+            self.get(&format!("issue/{}/transitions?expand=transitions.fields", ticket.key))?.unwrap_or_default();
+        let done = items(&offered, "transitions").iter().filter(|way| way["to"]["statusCategory"]["key"] == "done");
+        let Some(way) = done.min_by_key(|way| preference(&way["to"]["name"])) else {
+            let fix = "Let the account transition issues, and give the workflow a way from this status to a done one.";
+            return Err(Failure::yaml(format!("Jira offers no way to close {}", ticket.key)).fix(fix).into());
+        };
+        let mut request = json!({ "transition": { "id": way["id"] } });
+        let resolutions = items(&way["fields"]["resolution"], "allowedValues");
+        if let Some(resolution) = resolutions.iter().min_by_key(|resolution| preference(&resolution["name"])) {
+            request["fields"] = json!({ "resolution": { "id": resolution["id"] } });
+        }
+        Ok(request)
+    }
+
+    pub fn close(&self, ticket: &Ticket, way: &Json) -> Result<()> {
+        let write = || self.send(Method::POST, &format!("issue/{}/transitions", ticket.key), way)?.ok().map(drop);
+        once(write, || {
+            let issue = self.get(&format!("issue/{}?fields=status", ticket.key))?.unwrap_or_default();
+            Ok((issue["fields"]["status"]["statusCategory"]["key"] == "done").then_some(()))
+        })
+    }
+}
+
+/// "Won't do" and "Cancelled" are done too, but say the wrong thing.
+fn preference(name: &Json) -> usize {
+    let name = name.as_str().unwrap_or_default();
+    ["Done", "Fixed", "Resolved", "Closed"]
+        .iter()
+        .position(|good| good.eq_ignore_ascii_case(name))
+        .unwrap_or(usize::MAX)
+}
+
+/// Jira may still be working on a write that got no reply, so that one is only looked for, never resent.
+fn once<T>(mut write: impl FnMut() -> Result<T>, find: impl FnMut() -> Result<Option<T>>) -> Result<T> {
+    let mut lost: Option<Failure> = None;
+    let write = || match &lost {
+        Some(failure) => Err(failure.clone().into()),
+        None => write().inspect_err(|error| {
+            let failure = error.downcast_ref::<Failure>();
+            lost = failure.filter(|failure| is_lost(error) || failure.message.contains("answered 504")).cloned();
+        }),
+    };
+    http::create(write, find)
+}

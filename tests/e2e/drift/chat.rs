@@ -1,0 +1,59 @@
+//! Teams and Slack.
+
+use super::*;
+use crate::support::spec::Spec;
+
+#[test]
+fn each_team_hears_of_its_own_stacks_once() {
+    let mut world = World::new("owners: { pay: { slack_webhook: PAY_SLACK, teams_webhook: PAY_TEAMS } }");
+    world.sandbox.write("app/config.yaml", "owner: pay");
+    world.hook("PAY_SLACK", "pay-slack");
+    let scan =
+        |app, net| [drifted("app", &[edited("aws_vpc.main", app)]), drifted("net", &[edited("aws_subnet.web", net)])];
+    world.notify(&scan("a", "a")).ok().says("`drift.jira.project` is not set").says("PAY_TEAMS is not set");
+    let heard = |(path, body): &(String, Value)| {
+        format!("{path} {:?}", ["aws_vpc.main", "aws_subnet.web"].map(|address| body.to_string().contains(address)))
+    };
+    let heard: Vec<_> = world.messages().iter().map(heard).collect();
+    assert_eq!(heard, ["teams [true, true]", "pay-slack [true, false]", "slack [false, true]"]);
+    world.notify_after_last(&scan("a", "a")).ok();
+    assert_eq!(world.told(), NONE);
+    world.collect("--previous last.json", &scan("a", "b")).ok();
+    world.notify_after_last(&scan("a", "b")).ok();
+    assert_eq!(world.told(), BOTH);
+    assert_eq!(world.jira.requests(), NONE);
+}
+
+#[test]
+fn a_refused_message_is_owed_and_a_lost_one_is_not_sent_again() {
+    let world = World::new("");
+    let limited = Reply::bytes(429, "rate_limited").header("Retry-After", "0");
+    world.hook_faults.lock().unwrap().extend([limited, Reply::dropped(), Reply::bytes(500, "oops")]);
+    world.notify(&one_edit("a")).ok().says("no reply from Teams").says("Slack (SLACK_WEBHOOK_URL) answered 500");
+    assert_eq!(world.told(), ["teams", "teams", "slack"]);
+    world.notify_after_last(&one_edit("a")).ok();
+    assert_eq!(world.told(), ["slack"]);
+    world.notify_after_last(&one_edit("a")).ok();
+    assert_eq!(world.told(), NONE);
+}
+
+#[test]
+fn text_stays_text_and_secrets_stay_out() {
+    let world = World::new(JIRA);
+    let address = "a.b[\"<!channel> & ``` *x* {{DATE(2026)}}\nnext\"]";
+    let mut broken = failed("net", "failed", "auth");
+    broken["failure"]["message"] = format!("the token {} is wrong", site::TOKEN).into();
+    world.notify(&[drifted("app", &[edited(address, "value-in-the-diff")]), broken]).exits(1);
+    let [(_, teams), (_, slack)] = &world.messages()[..] else { panic!("not two messages") };
+    let card = &teams["attachments"][0]["content"];
+    Spec::open("adaptive-card-1.4.0.schema.json").check("", card);
+    assert!(card["body"].as_array().unwrap().iter().all(|block| block["type"] == "RichTextBlock"));
+    assert_in_order(&card.to_string(), &["<!channel> & ``` *x* { {DATE(2026)}} next"]);
+    assert_in_order(&slack.to_string(), &["&lt;!channel&gt; &amp; ''' *x*"]);
+    for body in [teams.to_string(), slack.to_string(), world.jira.latest(1)] {
+        assert!(
+            body.contains("the token ") && !body.contains(site::TOKEN) && !body.contains("value-in-the-diff"),
+            "{body}"
+        );
+    }
+}

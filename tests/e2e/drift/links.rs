@@ -1,0 +1,1 @@
+//! Links from changes to Jira issues.
