@@ -1,13 +1,106 @@
 //! `y-iac doctor`.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 
+use super::preflight::{Access, Check, Survey};
 use super::session::Session;
-use crate::model::record::Record;
+use super::{failure, gates};
+use crate::engine::store::Store;
+use crate::host::{console, env};
+use crate::model::backend::BackendKind;
+use crate::model::record::{Record, StackResult, Status};
+use crate::model::stack::{Stack, StackKind};
 
 #[derive(Clone, Default, clap::Args)]
-pub struct Request {}
+pub struct Request {
+    /// Names or globs; every stack by default
+    #[arg(value_name = "STACK")]
+    pub stacks: Vec<String>,
+}
 
-pub fn run(_session: &Session, _request: &Request, _record: &mut Record) -> Result<()> {
-    anyhow::bail!("PLACEHOLDER")
+pub fn run(session: &Session, request: &Request, record: &mut Record) -> Result<()> {
+    // By backend, since stacks share one and asking takes a request.
+    let mut versioning = BTreeMap::new();
+    for name in session.names(&request.stacks)? {
+        let checks = examine(session, &name, &mut versioning).unwrap_or_else(|error| vec![Check::Failed(error)]);
+        let mut result = StackResult::new(&name, Status::Clean);
+        let mut lines = vec![name];
+        for check in checks {
+            match check {
+                Check::Good(text) | Check::Origin(text) => {
+                    lines.push(format!("  ok       {text}"));
+                    result.notes.push(text);
+                }
+                Check::Warning(text) => {
+                    lines.push(format!("  warning  {text}"));
+                    result.notes.push(format!("warning: {text}"));
+                }
+                Check::Failed(error) => {
+                    let (failure, problems) = failure::describe(&session.catalog, &error);
+                    lines.push(format!("  failed   {}", failure.message));
+                    let more = problems.iter().map(|problem| &problem.text).chain(&failure.detail).chain(&failure.fix);
+                    let more: Vec<_> = more.map(|text| crate::host::mask::apply(text)).collect();
+                    lines.extend(more.iter().flat_map(|text| text.lines()).map(|line| format!("           {line}")));
+                    result.problems.extend(problems);
+                    if result.failure.is_none() {
+                        result.fail(failure);
+                    }
+                }
+            }
+        }
+        console::result(&lines.join("\n"));
+        record.stacks.push(result);
+    }
+    Ok(())
+}
+
+type Versioning = BTreeMap<String, Result<(), String>>;
+
+fn examine(session: &Session, name: &str, versioning: &mut Versioning) -> Result<Vec<Check>> {
+    let stack = load(session, name)?;
+    let survey = Survey::whole(session, &stack)?;
+    let access = survey.access();
+    let mut checks = survey.checks;
+    if stack.kind != StackKind::Terraform {
+        checks.push(match session.tools.terragrunt() {
+            Ok(tool) => Check::Good(format!("terragrunt {}, at {}", tool.version, tool.path.display())),
+            Err(error) => Check::Failed(error),
+        });
+    }
+    checks.push(match env::which("git") {
+        Some(path) => Check::Good(format!("git, at {}", path.display())),
+        None => Check::Warning("`git` is not on PATH, so changed stacks cannot be selected".to_owned()),
+    });
+    checks.extend(access.and_then(|access| versions_kept(&access, versioning)));
+    checks.extend(gates::readiness(session, &stack)?);
+    Ok(checks)
+}
+
+/// Without schemas, which would take an engine and a download of each provider.
+fn load(session: &Session, name: &str) -> Result<Stack> {
+    if session.all_stacks()?.get(name) != Some(&StackKind::Yaml) {
+        return Ok(session.stack(name)?.0);
+    }
+    let (mut stack, _) = session.repository()?.stack(name, &|_, _, _| Ok(None))?;
+    session.anchor(&mut stack.settings);
+    Ok(stack)
+}
+
+fn versions_kept(access: &Access, known: &mut Versioning) -> Option<Check> {
+    let backend = access.backend.as_ref().filter(|backend| backend.kind != BackendKind::Local)?;
+    let place = backend.identity();
+    let ask = || match Store::open(backend, &access.engine).and_then(|store| store.versioning()) {
+        Ok(Some(true)) => Ok(()),
+        Ok(Some(false)) => {
+            Err(format!("versioning is off for {place}, so an overwritten state cannot be restored; turn it on"))
+        }
+        Ok(None) => Err(format!("cannot tell whether {place} keeps versions; check that yourself")),
+        Err(error) => Err(format!("cannot tell whether {place} keeps versions: {error:#}")),
+    };
+    Some(match known.entry(place.clone()).or_insert_with(ask) {
+        Ok(()) => Check::Good(format!("{place} keeps versions")),
+        Err(warning) => Check::Warning(warning.clone()),
+    })
 }

@@ -1,33 +1,255 @@
 //! Running the gates on a planned stack.
 
+mod rulebook;
+mod scan;
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde_json::json;
+
+pub use self::rulebook::Memo;
+use self::rulebook::Rulebook;
+use self::scan::Job;
+pub use self::scan::Started;
+use super::preflight::Check;
 use super::preview::{Options, Preview};
-use super::session::Session;
-use crate::model::record::StackResult;
+use super::session::{Session, masked};
+use crate::gate::judge::{Judge, Terms};
+use crate::gate::{State, Verdict, cost, count, policy, program};
+use crate::host::{console, disk, env};
+use crate::model::failure::{Failure, Owner};
+use crate::model::gate::{GateReport, Mode, Outcome};
+use crate::model::record::{Record, StackResult};
+use crate::model::settings::Settings;
+use crate::model::source::Location;
+use crate::model::stack::{Stack, entry_address};
+use crate::model::time;
+use crate::render::sarif;
 
-/// What the gates keep for the length of a session.
-#[derive(Default)]
-pub struct Memo {}
+const OFF: &str = "its mode is off";
 
-/// A scan that is under way. Dropping it waits for the scanner.
-#[derive(Default)]
-pub struct Started {}
+/// Starts the scanner on the flat root, so that it runs while the engine plans. Whatever stands in
+/// the way, such as a module that is not yet installed, is met again by `finish`.
+pub fn start(session: &Session, options: &Options, stack: &Stack, scan_dir: &Path) -> Started {
+    let started = rules(session, options, stack).ok().and_then(|(book, settings)| {
+        Job { session, book: &book, settings: &settings, stack, destroying: options.destroy }.start(scan_dir, &[]).ok()
+    });
+    started.unwrap_or_default()
+}
 
-/// Starts the scanner on the flat root, so that it runs while the engine plans.
-pub fn start(_: &Session, _: &Options, _: &crate::model::stack::Stack, _scan_dir: &std::path::Path) -> Started {
-    Started {} // PLACEHOLDER
+/// Fills in `result.gates`, and fails `result` with a refusal when one of them blocks.
+pub fn run(session: &Session, options: &Options, preview: &Preview, result: &mut StackResult) {
+    finish(session, options, preview, Started::default(), result);
 }
 
 /// Like `run`, with the scan that `start` began.
-pub fn finish(_: &Session, _: &Options, _: &Preview, _: Started, _: &mut StackResult) {} // PLACEHOLDER
+pub fn finish(session: &Session, options: &Options, preview: &Preview, started: Started, result: &mut StackResult) {
+    let stack = &preview.stack;
+    let (book, settings) = match rules(session, options, stack) {
+        Ok(rules) => rules,
+        Err(error) => return unreadable(session, options, &error, result),
+    };
+    let waivers = match (&book.waivers, &options.gates_from) {
+        (Ok(waivers), _) => waivers.as_slice(),
+        // Failing here would also stop the pull request that mends the file.
+        (Err(mistakes), Some(base)) => {
+            result.notes.push(format!("No waiver holds, because waivers.yaml at {base} has a mistake: {mistakes}."));
+            &[]
+        }
+        (Err(mistakes), None) => return session.fail(result, &mistakes.clone().into()),
+    };
+    if let Some(base) = &options.gates_from {
+        result.notes.extend(pending(session, &book, stack, &settings, base));
+    }
+    let job = Job { session, book: &book, settings: &settings, stack, destroying: options.destroy };
+    let verdicts = std::thread::scope(|scope| {
+        // The interpreter recurses, and its frames are large.
+        let policy = std::thread::Builder::new().stack_size(64 << 20);
+        let policy = policy.spawn_scoped(scope, || check_policies(&book, &settings, preview));
+        let cost = scope.spawn(|| check_cost(session, &book, &settings, preview));
+        let scanner = job.finish(preview, started).unwrap_or_else(|stopped| stopped);
+        let crashed = || Verdict::errored("the gate crashed");
+        [
+            (Terms::policy(&settings), policy.ok().and_then(|thread| thread.join().ok()).unwrap_or_else(crashed)),
+            (Terms::scanner(&settings), scanner),
+            (Terms::cost(&settings), cost.join().unwrap_or_else(|_| crashed())),
+        ]
+    });
+    let judge = Judge { stack: &stack.name, waivers, today: time::now().date_naive() };
+    let (mut reports, mut refusal) = (Vec::new(), None);
+    for (terms, mut verdict) in verdicts {
+        for finding in verdict.findings.iter_mut().filter(|finding| finding.location.is_none()) {
+            finding.location = declared_at(preview, finding.address.as_deref());
+        }
+        let (state, location) = (verdict.state, verdict.location.take());
+        let report = judge.report(terms, verdict);
+        if report.blocks {
+            refusal.get_or_insert_with(|| refuse(&report, state, location));
+        } else if matches!(state, State::Missing | State::Errored) {
+            console::warn(&format!("{}: {}", stack.name, not_run(&report)));
+        }
+        reports.push(report);
+    }
+    result.gates = reports;
+    if let Some(refusal) = refusal {
+        result.fail(refusal);
+    }
+}
 
-/// Fills in `result.gates`, and fails `result` with a refusal when one of them blocks.
-pub fn run(_session: &Session, _options: &Options, _preview: &Preview, _result: &mut StackResult) {} // PLACEHOLDER
+fn rules(session: &Session, options: &Options, stack: &Stack) -> Result<(std::sync::Arc<Rulebook>, Settings)> {
+    let book = Rulebook::open(session, options.gates_from.as_deref())?;
+    let settings = book.settings(stack)?;
+    Ok((book, settings))
+}
+
+/// Without the settings, nobody knows whether the gates are mandatory.
+fn unreadable(session: &Session, options: &Options, error: &anyhow::Error, result: &mut StackResult) {
+    let Some(base) = &options.gates_from else { return session.fail(result, error) };
+    let why = format!("the gate settings at {base} cannot be read: {error:#}");
+    let errored = |name: &str| GateReport {
+        name: name.to_owned(),
+        outcome: Outcome::Errored,
+        blocks: true,
+        summary: Some(why.clone()),
+        findings: Vec::new(),
+    };
+    result.gates = ["policy", "scanner", "cost"].map(errored).into();
+    result.fail(Failure::refusal(why, "Make that commit available to the checkout, with a valid config.yaml."));
+}
+
+/// What a change does to the gates themselves, which holds only once it is merged.
+fn pending(session: &Session, book: &Rulebook, stack: &Stack, settings: &Settings, base: &str) -> Vec<String> {
+    let Ok(own) = Rulebook::open(session, None) else { return Vec::new() };
+    let differences = [
+        ("gate settings", settings.gates != stack.settings.gates),
+        ("environment", settings.environment != stack.settings.environment),
+        ("policies", book.policies.as_ref().ok() != own.policies.as_ref().ok()),
+        ("waivers", book.waivers.as_ref().ok() != own.waivers.as_ref().ok()),
+    ];
+    let changed: Vec<_> = differences.iter().filter(|(_, differs)| *differs).map(|(what, _)| *what).collect();
+    if changed.is_empty() {
+        return Vec::new();
+    }
+    let mut notes =
+        vec![format!("The gates went by {base}. Changes to these count once merged: {}.", changed.join(", "))];
+    let broken = [broken_policy(&own), own.waivers.as_ref().err().map(|mistakes| format!("waivers.yaml: {mistakes}"))];
+    notes.extend(broken.into_iter().flatten().map(|why| format!("Correct this before merging: {why}")));
+    notes
+}
+
+fn broken_policy(book: &Rulebook) -> Option<String> {
+    match &book.policies {
+        Ok(policies) => policy::lint(policies).err().map(|verdict| verdict.summary),
+        Err(error) => Some(format!("{error:#}")),
+    }
+}
+
+fn timeout(settings: &Settings) -> Duration {
+    Duration::from_secs(settings.gates.timeout_seconds.map_or(300, |seconds| seconds.get().into()))
+}
+
+fn check_policies(book: &Rulebook, settings: &Settings, preview: &Preview) -> Verdict {
+    if Terms::policy(settings).mode == Mode::Off {
+        return Verdict::new(State::Unneeded, OFF);
+    }
+    let data = json!({ "stack": {
+        "name": preview.stack.name,
+        "environment": settings.environment,
+        "owner": settings.owner,
+        "required_tags": settings.gates.policy.required_tags,
+    } });
+    match &book.policies {
+        Ok(own) => policy::check(&[&book.starter, own], &preview.plan, &data, timeout(settings)),
+        Err(error) => Verdict::errored(format!("{error:#}")),
+    }
+}
+
+fn check_cost(session: &Session, book: &Rulebook, settings: &Settings, preview: &Preview) -> Verdict {
+    let check = || {
+        cost_is_wanted(book, settings)?;
+        let dir = session.scratch().map_err(|error| Verdict::errored(format!("{error:#}")))?;
+        cost::check(&book.programs.cost, &settings.gates.cost, &preview.plan, dir.path(), timeout(settings))
+    };
+    check().unwrap_or_else(|stopped| stopped)
+}
+
+/// Setting the key is what turns the cost gate on, so its absence deserves no warning.
+fn cost_is_wanted(book: &Rulebook, settings: &Settings) -> Result<(), Verdict> {
+    let unset = book.programs.cost.credentials.iter().find(|name| env::get(name).is_none());
+    match (Terms::cost(settings).mode, unset) {
+        (Mode::Off, _) => Err(Verdict::new(State::Unneeded, OFF)),
+        (Mode::Advise, Some(name)) => Err(Verdict::new(State::Unneeded, format!("{name} is not set"))),
+        _ => Ok(()),
+    }
+}
+
+/// An entry's label, else the top of the stack's file: a deleted entry has no line any more.
+fn declared_at(preview: &Preview, address: Option<&str>) -> Option<Location> {
+    let declared = address.and_then(|address| preview.locations.get(entry_address(address))).cloned();
+    let is_own = |path: &&String| matches!(path.rsplit('/').next(), Some("resources.yaml" | "resources.yml"));
+    let file = || preview.stack.sources.iter().rev().find(is_own).cloned();
+    declared.or_else(|| file().map(|file| Location { file, line: 1, column: 1 }))
+}
+
+fn not_run(report: &GateReport) -> String {
+    let what = if report.outcome == Outcome::Errored { "errored" } else { "was skipped" };
+    format!("the {} gate {what}: {}", report.name, report.summary.as_deref().unwrap_or_default())
+}
+
+fn refuse(report: &GateReport, state: State, location: Option<Location>) -> Failure {
+    let blocking: Vec<_> = report.findings.iter().filter(|finding| finding.outcome == Outcome::Blocked).collect();
+    let (owner, fix) = match (blocking.first(), state) {
+        (Some(first), State::Checked) => {
+            let message = format!("the {} gate has {}", report.name, count(blocking.len(), "blocking finding"));
+            let fix = "Follow each finding's fix, or first merge a waiver for it in waivers.yaml.";
+            return Failure::refusal(message, fix).at(first.location.clone());
+        }
+        (_, State::Missing) => {
+            (Owner::Platform, "Give the job that program or variable: this gate must run in production.")
+        }
+        _ if report.name == "policy" => (Owner::Yaml, "Correct the policy. A pull request goes by its base branch's."),
+        _ => (Owner::Platform, "Run it again; if it fails the same way, check the program's version and credentials."),
+    };
+    Failure { owner, ..Failure::refusal(not_run(report), fix) }.at(location)
+}
+
+/// Whether each gate could run, for `doctor`.
+pub fn readiness(session: &Session, stack: &Stack) -> Result<Vec<Check>> {
+    let (book, settings) = (Rulebook::open(session, None)?, &stack.settings);
+    let policy = match broken_policy(&book) {
+        _ if Terms::policy(settings).mode == Mode::Off => Verdict::new(State::Unneeded, OFF),
+        Some(why) => Verdict::errored(why),
+        None => Verdict::new(State::Checked, "ready"),
+    };
+    let ready = |name: &str| Verdict::new(State::Checked, format!("ready, with {name}"));
+    let scanner = Job { session, book: &book, settings, stack, destroying: false }.scanner();
+    let cost = cost_is_wanted(&book, settings).and_then(|()| program::find(&book.programs.cost));
+    let verdicts = [
+        (Terms::policy(settings), policy),
+        (Terms::scanner(settings), scanner.map_or_else(|stopped| stopped, |scanner| ready(&scanner.program.program))),
+        (Terms::cost(settings), cost.map_or_else(|stopped| stopped, |_| ready(&book.programs.cost.program))),
+    ];
+    let judge = Judge { stack: &stack.name, waivers: &[], today: time::now().date_naive() };
+    let check = |(terms, verdict): (Terms, Verdict)| {
+        let (state, summary, location) = (verdict.state, verdict.summary.clone(), verdict.location.clone());
+        let report = judge.report(terms, verdict);
+        match state {
+            _ if report.blocks => Check::Failed(Failure { refused: false, ..refuse(&report, state, location) }.into()),
+            State::Checked => Check::Good(format!("{} gate: {summary}", terms.name)),
+            State::Unneeded => Check::Good(format!("{} gate: skipped; {summary}", terms.name)),
+            State::Missing | State::Errored => Check::Warning(format!("the {} gate cannot run: {summary}", terms.name)),
+        }
+    };
+    let mut checks = Vec::from(verdicts.map(check));
+    checks.extend(book.waivers.clone().err().map(|mistakes| Check::Failed(mistakes.into())));
+    Ok(checks)
+}
 
 /// Writes the findings where `--sarif` says.
-pub fn write_sarif(
-    _session: &Session,
-    _path: &std::path::Path,
-    _record: &crate::model::record::Record,
-) -> anyhow::Result<()> {
-    Ok(()) // PLACEHOLDER
+pub fn write_sarif(session: &Session, path: &Path, record: &Record) -> Result<()> {
+    let root = disk::checkout_of(&session.root).and_then(|top| session.root.strip_prefix(top).ok());
+    let log = sarif::log(&masked(record), &root.map(Path::to_string_lossy).unwrap_or_default());
+    disk::write(path, serde_json::to_string_pretty(&log)? + "\n")
 }

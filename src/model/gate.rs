@@ -1,5 +1,7 @@
 //! Gates: their settings and what they found.
 
+mod credentials;
+mod programs;
 mod settings;
 
 use schemars::JsonSchema;
@@ -7,6 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::source::Location;
 
+pub use credentials::*;
+pub use programs::*;
 pub use settings::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -69,6 +73,13 @@ pub struct Waiver {
     pub ticket: Option<String>,
     /// The last day on which it holds, in UTC, as `2027-03-31`.
     pub expiry: String,
+}
+
+impl Waiver {
+    /// `None` when `expiry` is no date, and such a waiver never holds.
+    pub fn last_day(&self) -> Option<chrono::NaiveDate> {
+        self.expiry.trim().split(['T', ' ']).next()?.parse().ok()
+    }
 }
 
 /// Whether a file of this name, in a stack's folder or above it, is read with `sops` for secrets.

@@ -1,0 +1,111 @@
+//! The settings, policies and waivers that gates go by: the checkout's, or those of `--gates-from`.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+
+use crate::command::session::Session;
+use crate::gate::policy::Policies;
+use crate::host::threads;
+use crate::load::{self, Repository};
+use crate::model::diagnostic::{Diagnostics, text};
+use crate::model::gate::{GatePrograms, Waiver};
+use crate::model::settings::Settings;
+use crate::model::stack::Stack;
+use crate::model::tree::Tree;
+
+/// What the gates keep for the length of a session, by the commit that it was read from.
+#[derive(Default)]
+pub struct Memo(Mutex<BTreeMap<Option<String>, Arc<Rulebook>>>);
+
+pub struct Rulebook {
+    base: Option<Repository>,
+    pub programs: GatePrograms,
+    pub starter: Policies,
+    pub policies: Result<Policies>,
+    pub waivers: Result<Vec<Waiver>, Diagnostics>,
+}
+
+impl Rulebook {
+    pub fn open(session: &Session, commit: Option<&str>) -> Result<Arc<Self>> {
+        let (mut books, key) = (threads::lock(&session.gates.0), commit.map(str::to_owned));
+        if let Some(book) = books.get(&key) {
+            return Ok(book.clone());
+        }
+        let base = commit.map(|commit| session.repository_at(commit)).transpose()?;
+        let tree = match &base {
+            Some(base) => base.tree.clone(),
+            None => session.repository()?.tree.clone(),
+        };
+        let folder = session.root.join("policies");
+        let is_elsewhere = folder.is_symlink() || folder.join(".git").exists();
+        let own = policies(&*tree).and_then(|found| {
+            let unseen = found.is_empty() && is_elsewhere;
+            anyhow::ensure!(
+                !unseen,
+                "policies/ is a link or a submodule, so nothing in it was checked; commit its files"
+            );
+            Ok(found)
+        });
+        let (programs, starter) = (session.catalog.gate_programs()?, policies(&*session.catalog.tree)?);
+        let book = Arc::new(Self { base, programs, starter, policies: own, waivers: waivers(&*tree) });
+        books.insert(key, book.clone());
+        Ok(book)
+    }
+
+    /// The stack's settings, with all that bears on gates taken from the base commit.
+    pub fn settings(&self, stack: &Stack) -> Result<Settings> {
+        let Some(base) = &self.base else { return Ok(stack.settings.clone()) };
+        let Settings { gates, environment, owner, .. } = base.settings(&stack.name)?;
+        Ok(Settings { gates, environment, owner, ..stack.settings.clone() })
+    }
+}
+
+fn policies(tree: &dyn Tree) -> Result<Policies> {
+    let paths = tree.below("policies").iter().filter(|path| path.ends_with(".rego") && !path.ends_with("_test.rego"));
+    let read = |path: &String| {
+        let bytes = tree.read(path).with_context(|| format!("cannot read {path}"))?;
+        Ok((path.clone(), text::decode(&bytes.unwrap_or_default())))
+    };
+    paths.map(read).collect()
+}
+
+/// A waiver that says all that it must.
+#[derive(Deserialize)]
+#[serde(try_from = "Waiver")]
+struct Complete(Waiver);
+
+impl TryFrom<Waiver> for Complete {
+    type Error = String;
+
+    fn try_from(waiver: Waiver) -> Result<Self, String> {
+        let Waiver { rule, address, reason, approver, expiry, .. } = &waiver;
+        let fields = [("rule", rule), ("address", address), ("reason", reason), ("approver", approver)];
+        if let Some((name, _)) = fields.iter().find(|(_, value)| value.trim().is_empty()) {
+            return Err(format!("this waiver's `{name}` is empty"));
+        }
+        match waiver.last_day() {
+            Some(_) => Ok(Self(waiver)),
+            None => Err(format!("this waiver's `expiry` is `{expiry}`; write a date such as 2027-03-31")),
+        }
+    }
+}
+
+/// The file is a list, which may stand under the key `waivers`.
+fn waivers(tree: &dyn Tree) -> Result<Vec<Waiver>, Diagnostics> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Keyed {
+        waivers: Option<Vec<Complete>>,
+    }
+    let bytes = ["waivers.yaml", "waivers.yml"].iter().find_map(|path| tree.read(path).ok().flatten());
+    let is_keyed = text::decode(&bytes.unwrap_or_default()).lines().any(|line| line.starts_with("waivers:"));
+    let list = if is_keyed {
+        load::read::<Keyed>(tree, "waivers.yaml")?.and_then(|file| file.waivers)
+    } else {
+        load::read::<Vec<Complete>>(tree, "waivers.yaml")?
+    };
+    Ok(list.into_iter().flatten().map(|complete| complete.0).collect())
+}

@@ -1,0 +1,55 @@
+//! The backend entry, and the identity that reaches the state.
+
+use anyhow::Result;
+use serde_json::Value as Json;
+
+use super::{Check, Survey, Who};
+use crate::command::generate::backend_of;
+use crate::engine::credentials::{Config, state_identity};
+use crate::host::env;
+
+impl Survey<'_> {
+    pub(super) fn backend(&mut self) -> Result<()> {
+        let mut backend = backend_of(self.stack)?.clone();
+        self.checks.push(Check::Good(format!("backend {}", backend.identity())));
+        let services = self.services;
+        let known = services.values().find_map(|service| {
+            Some((service, service.backend.as_ref().filter(|identity| identity.kind == backend.kind)?))
+        });
+        if let Some((service, identity)) = known {
+            let mut variables = state_identity::apply(identity, &mut backend.options);
+            // With no keys of its own, the state's role trusts GitHub directly, as the providers' does.
+            let is_keyed = ["access_key", "profile"].iter().any(|option| backend.options.contains_key(*option))
+                || ["AWS_ACCESS_KEY_ID", "AWS_PROFILE"].into_iter().any(|name| env::get(name).is_some());
+            if !is_keyed
+                && env::get("ACTIONS_ID_TOKEN_REQUEST_URL").is_some()
+                && let Some(variable) = variables.remove("config.assume_role.role_arn")
+                && let Some(Json::Object(mut role)) = backend.options.remove("assume_role")
+            {
+                role.insert("web_identity_token_file".to_owned(), self.aws_token_file()?.into());
+                backend.options.insert("assume_role_with_web_identity".to_owned(), role.into());
+                variables.insert("config.assume_role_with_web_identity".to_owned(), variable);
+            }
+            let who = Who::Backend(backend.type_name());
+            let mut found = self.sign_in(service, &Config(backend.options.clone().into()), who)?;
+            let overruling = identity.overruled_by.iter().find(|name| found.came_from(name));
+            if let Some(name) = overruling.filter(|_| variables.keys().any(|option| names_an_identity(option))) {
+                self.checks.push(Check::Warning(format!(
+                    "{who} uses {name}, which the engine prefers to the BACKEND_ variables that are set; \
+                     set BACKEND_{name} too, or unset {name}"
+                )));
+            }
+            for origin in &mut found.origins {
+                *origin = variables.remove(origin).unwrap_or_else(|| origin.replace("config.", "backend."));
+            }
+            found.origins.extend(variables.into_values());
+            self.checks.push(Check::Origin(format!("credentials for {who}: {}", found.describe())));
+        }
+        self.backend = Some(backend);
+        Ok(())
+    }
+}
+
+fn names_an_identity(option: &str) -> bool {
+    ["config.client_id", "config.sas_token", "config.credentials"].contains(&option)
+}
