@@ -42,12 +42,12 @@ azapi: { source: azure/azapi, version: 2.5.0 }
 
 kubernetes: { source: hashicorp/kubernetes, version: 3.1.0, reads: [provider.config_path] }
 helm: { source: hashicorp/helm, version: 3.1.2, may_read: [helm_release.chart, data.helm_template.chart] }
-argocd: { source: argoproj-labs/argocd, version: 7.11.0 }
+argocd: { source: argoproj-labs/argocd, version: 7.12.5 }
 github: { source: integrations/github, version: 5.45.0 }
 grafana: { source: grafana/grafana, version: 4.29.0 }
-artifactory: { source: jfrog/artifactory, version: 12.9.1 }
+artifactory: { source: jfrog/artifactory, version: 12.11.14 }
 xray: { source: jfrog/xray, version: 3.0.0 }
-zpa: { source: zscaler/zpa, version: 4.1.0 }
+zpa: { source: zscaler/zpa, version: 4.4.0 }
 cloudflare: { source: cloudflare/cloudflare, version: 5.8.2 }
 datadog: { source: datadog/datadog, version: 3.70.0 }
 vault: { source: hashicorp/vault, version: 5.1.0 }

@@ -1,13 +1,151 @@
 //! `y-iac schema`.
 
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
 
 use super::session::Session;
+use super::validate;
+use crate::engine;
+use crate::host::{console, disk};
+use crate::load::editor;
+use crate::model::failure::Failure;
+use crate::model::provider::Provider;
 use crate::model::record::Record;
+use crate::model::settings::Settings;
+use crate::model::stack::Stack;
+use crate::model::{schema, tree};
+
+/// Below the root. No stack's folder starts with a dot, so `generate` leaves it alone.
+const FOLDER: &str = ".y-iac/.schema";
 
 #[derive(Clone, Default, clap::Args)]
-pub struct Request {}
+pub struct Request {
+    /// Write to this folder in place of .y-iac/.schema
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Also write .terraform.lock.hcl, for the stacks in and below the current folder
+    #[arg(long)]
+    pub lock: bool,
+    /// Write only this catalog provider's compact schema, into the catalog folder that --out names
+    #[arg(long, value_name = "PROVIDER", requires = "out", conflicts_with = "lock")]
+    pub pack: Vec<String>,
+}
 
-pub fn run(_session: &Session, _request: &Request, _record: &mut Record) -> Result<()> {
-    anyhow::bail!("PLACEHOLDER")
+pub fn run(session: &Session, request: &Request, _record: &mut Record) -> Result<()> {
+    match &request.out {
+        Some(folder) if !request.pack.is_empty() => {
+            request.pack.iter().try_for_each(|name| pack(session, name, folder))
+        }
+        _ => {
+            if request.lock {
+                lock(session)?;
+            }
+            request.out.as_ref().map_or_else(|| write(session), |folder| write_to(session, folder))
+        }
+    }
+}
+
+/// The comment that points an editor from a file, given by its path from the root, to its schema.
+pub fn modeline(path: &str) -> String {
+    let name = Path::new(path).file_stem().unwrap_or_default().to_string_lossy();
+    format!("# yaml-language-server: $schema={}{FOLDER}/{name}.json\n", "../".repeat(path.matches('/').count()))
+}
+
+pub fn write(session: &Session) -> Result<()> {
+    write_to(session, &inside(session, FOLDER)?)
+}
+
+/// A place below the root that no link leads away from.
+pub fn inside(session: &Session, path: &str) -> Result<PathBuf> {
+    let (path, root) = (session.root.join(path), session.root.canonicalize()?);
+    let there = path.ancestors().find(|folder| folder.symlink_metadata().is_ok()).unwrap_or(&root);
+    if !there.canonicalize().is_ok_and(|real| real.starts_with(&root)) {
+        let failure = Failure::yaml(format!("{} is a link that leads outside the repository", there.display()));
+        return Err(failure.fix("Remove the link.").into());
+    }
+    Ok(path)
+}
+
+/// Every stack, as far as it can be read: people ask for schemas while they are still typing.
+fn drafts(session: &Session) -> Result<Vec<Stack>> {
+    let repository = session.repository()?;
+    Ok(repository.yaml_stacks().iter().map(|name| repository.draft(name)).collect())
+}
+
+fn write_to(session: &Session, folder: &Path) -> Result<()> {
+    let repository = session.repository()?;
+    let mut stacks = drafts(session)?;
+    let root = repository.configured_providers(".");
+    stacks.push(Stack { providers: root, settings: repository.settings(".").unwrap_or_default(), ..Stack::default() });
+    let built_in = Provider::built_in();
+    let mut wanted = BTreeMap::new();
+    for stack in &stacks {
+        for provider in stack.providers.values().chain([&built_in]) {
+            wanted.entry(&provider.source).or_insert((provider, stack));
+        }
+    }
+    let mut schemas = Vec::new();
+    for (provider, stack) in wanted.into_values() {
+        schemas.extend(validate::schema(session, &stack.settings.engine, provider, stack.lock_file.as_deref())?);
+    }
+    let files = [
+        ("config.json", editor::config(repository)),
+        ("waivers.json", editor::waivers()),
+        ("resources.json", editor::resources(repository, &schemas)),
+    ];
+    files.iter().try_for_each(|(name, schema)| save(session, &folder.join(name), schema.to_string()))
+}
+
+/// Writes the lock file of the current folder, and keeps what it already holds where that still fits.
+pub fn lock(session: &Session) -> Result<()> {
+    let here = session.dir.strip_prefix(&session.root).map(Path::to_string_lossy).unwrap_or_default();
+    let here = tree::join(".", &here).unwrap_or_default();
+    let mut stacks = drafts(session)?;
+    stacks.retain(|stack| tree::inside(&here, &stack.name).is_some());
+    let mut providers = BTreeMap::<_, (&Provider, &str)>::new();
+    for stack in &stacks {
+        for provider in stack.providers.values() {
+            let (first, of) = *providers.entry(&provider.source).or_insert((provider, &stack.name));
+            if first.version != provider.version {
+                let failure =
+                    Failure::yaml(format!("{of} and {} pin different versions of {}", stack.name, provider.source));
+                return Err(failure
+                    .fix("Lock each of them in its own folder: `y-iac -C FOLDER schema --lock`.")
+                    .into());
+            }
+        }
+    }
+    let Some(first) = stacks.first().filter(|_| !providers.is_empty()) else {
+        console::progress("No stack here uses a provider, so there is nothing to lock.");
+        return Ok(());
+    };
+    let path = inside(session, &format!("{here}/.terraform.lock.hcl"))?;
+    let old = std::fs::read(&path).map(|bytes| crate::model::diagnostic::text::decode(&bytes)).unwrap_or_default();
+    let providers = providers.into_values().map(|(provider, _)| provider);
+    let new = engine::schema::lock(&session.engine(&first.settings)?, session.scratch()?.path(), providers, &old)?;
+    save(session, &path, new)
+}
+
+fn pack(session: &Session, name: &str, folder: &Path) -> Result<()> {
+    let provider = session.repository()?.default_provider(name);
+    let Some((provider, version)) = provider.as_ref().and_then(|provider| Some((provider, provider.exact_version()?)))
+    else {
+        let failure = Failure::yaml(format!("the catalog pins no provider `{name}`"));
+        return Err(failure.fix("Give it a source and an exact version in the catalog's providers.yaml.").into());
+    };
+    let packed =
+        engine::schema::fetch(&session.engine(&Settings::default())?, session.scratch()?.path(), provider, None)?;
+    save(session, &folder.join(schema::path(&provider.source, version)), packed.packed())
+}
+
+/// Writes a file in place of whatever is there, a link too, and says so.
+pub fn save(session: &Session, path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    if path.is_symlink() {
+        disk::remove(path)?;
+    }
+    disk::write(path, contents)?;
+    console::result(&format!("Wrote {}", path.strip_prefix(&session.dir).unwrap_or(path).display()));
+    Ok(())
 }

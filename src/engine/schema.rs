@@ -21,12 +21,7 @@ pub fn cached(source: &str, version: &str) -> Option<ProviderSchema> {
 
 /// Installs the provider in the empty folder `dir`. A committed `lock` vouches for what is started.
 pub fn fetch(engine: &Engine, dir: &Path, provider: &Provider, lock: Option<&str>) -> Result<ProviderSchema> {
-    require(dir, [provider])?;
-    if let Some(lock) = lock {
-        disk::write(&dir.join(LOCK_FILE), lock)?;
-    }
-    engine.init(dir, &["-backend=false"])?;
-    let lock = std::fs::read_to_string(dir.join(LOCK_FILE)).unwrap_or_default();
+    let lock = install(engine, dir, [provider], lock)?;
     let version = locked_version(&lock, &provider.source).context("the engine installed no provider")?;
     if let Some(schema) = cached(&provider.source, &version) {
         return Ok(schema);
@@ -38,13 +33,34 @@ pub fn fetch(engine: &Engine, dir: &Path, provider: &Provider, lock: Option<&str
     Ok(schema)
 }
 
-/// Writes a root module that only requires these providers.
-fn require<'a>(dir: &Path, providers: impl IntoIterator<Item = &'a Provider>) -> Result<()> {
+/// The lock file for these providers. With one to start from, even an empty one, the engine asks
+/// the registry for the hashes of every platform and does not settle for the cache's.
+pub fn lock<'a>(
+    engine: &Engine,
+    dir: &Path,
+    providers: impl IntoIterator<Item = &'a Provider>,
+    old: &str,
+) -> Result<String> {
+    install(engine, dir, providers, Some(old))
+}
+
+/// Initialises a root module that only requires these providers, and gives its lock file.
+fn install<'a>(
+    engine: &Engine,
+    dir: &Path,
+    providers: impl IntoIterator<Item = &'a Provider>,
+    lock: Option<&str>,
+) -> Result<String> {
     let requirement = |(index, provider): (usize, &Provider)| {
         let version = provider.version.as_deref().unwrap_or(">= 0.0.0");
         (format!("p{index}"), serde_json::json!({ "source": provider.source, "version": version }))
     };
     let required: serde_json::Map<_, _> = providers.into_iter().enumerate().map(requirement).collect();
     let root = serde_json::json!({ "terraform": { "required_providers": required } });
-    disk::write(&dir.join("main.tf.json"), root.to_string())
+    disk::write(&dir.join("main.tf.json"), root.to_string())?;
+    if let Some(lock) = lock {
+        disk::write(&dir.join(LOCK_FILE), lock)?;
+    }
+    engine.init(dir, &["-backend=false"])?;
+    std::fs::read_to_string(dir.join(LOCK_FILE)).context("the engine wrote no lock file")
 }

@@ -3,6 +3,7 @@
 mod address;
 mod body;
 mod cycles;
+pub mod editor;
 mod entry;
 mod expression;
 mod limits;
@@ -128,6 +129,11 @@ impl Repository {
             return Err(Diagnostics(diagnostics).into());
         }
         Ok((stack, diagnostics))
+    }
+
+    /// As much of a stack as can be read without schemas, whatever mistakes it has.
+    pub fn draft(&self, name: &str) -> Stack {
+        self.build(name, &|_, _, _| Ok(None)).map(|(stack, _)| stack).unwrap_or_default()
     }
 
     fn has(&self, path: &str) -> bool {

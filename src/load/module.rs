@@ -43,7 +43,7 @@ fn is_json(path: &str) -> bool {
 }
 
 fn is_directly_in(folder: &str, path: &str) -> bool {
-    path.rsplit_once('/').map_or(".", |(parent, _)| parent) == folder
+    tree::parent(path) == folder
 }
 
 fn holds_module(tree: &dyn Tree, folder: &str) -> bool {

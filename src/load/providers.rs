@@ -70,6 +70,13 @@ impl Repository {
         providers.take(&mut scope, name, &config.span)
     }
 
+    /// The providers that a folder's settings name, each as `provider` gives it.
+    pub fn configured_providers(&self, folder: &str) -> BTreeMap<String, Provider> {
+        let declared = self.enter(folder).1.and_then(|inherited| inherited.config.get("providers").cloned());
+        let pinned = |pair: &yaml::Pair| Some((pair.key.to_string(), self.provider(folder, &pair.key)?));
+        declared.iter().flat_map(Node::pairs).filter_map(pinned).collect()
+    }
+
     pub(super) fn known_providers(&self) -> &BTreeMap<String, Known> {
         static NONE: BTreeMap<String, Known> = BTreeMap::new();
         self.provider_catalog().as_ref().unwrap_or(&NONE)
