@@ -50,7 +50,7 @@ impl Drop for Signature {
 
 fn this_run(session: &Session) -> Run {
     let repository = env::get("GITHUB_REPOSITORY");
-    let workflow_run = env::get("GITHUB_RUN_ID").and_then(|id| id.parse::<u64>().ok());
+    let workflow_run = number("GITHUB_RUN_ID");
     let server = env::get("GITHUB_SERVER_URL").unwrap_or_else(|| "https://github.com".into());
     Run {
         format: 1,
@@ -61,6 +61,7 @@ fn this_run(session: &Session) -> Run {
         url: repository.as_ref().zip(workflow_run).map(|(name, run)| format!("{server}/{name}/actions/runs/{run}")),
         repository,
         workflow_run,
+        attempt: number("GITHUB_RUN_ATTEMPT"),
     }
 }
 
@@ -76,24 +77,58 @@ fn process(pid: &str) -> Option<String> {
     Some(format!("{pid}:{}", fields.nth(18)?))
 }
 
-/// Why the lock's run has to be taken for alive, if it has.
-pub fn sign_of_life(store: &Store, stack: &str, lock: &Lock) -> Result<Option<String>> {
+/// What is known of the run that took a lock.
+#[derive(PartialEq)]
+pub enum Life {
+    Alive(String),
+    /// Its workflow run is known, but GitHub could not be asked.
+    Unsure(String),
+    /// The lock names no run, or one on another machine.
+    Unknown,
+    Ended,
+}
+
+pub fn life(store: &Store, stack: &str, lock: &Lock) -> Result<Life> {
     if store.backend.kind == BackendKind::Local {
-        return Ok(Some("a running process holds it, and a local lock ends with its process".into()));
+        return Ok(Life::Alive("a running process holds it, and a local lock ends with its process".into()));
     }
-    for run in store.runs(stack)?.iter().filter(|run| lock.may_belong_to(run)) {
-        let pid = run.process.split(':').next().unwrap_or_default();
-        if run.host == host() && process(pid).as_ref() == Some(&run.process) {
-            return Ok(Some(format!("run {} is alive on this machine, as process {pid}", run.run_id)));
-        }
-        let Some((repository, number)) = run.repository.as_ref().zip(run.workflow_run) else { continue };
-        match GitHub::from_env().map(|github| github.run_alive(repository, number)) {
-            Some(Ok(false)) | None => {}
-            Some(Ok(true)) => return Ok(Some(format!("workflow run {number} of {repository} is still in progress"))),
-            Some(Err(error)) => return Ok(Some(format!("workflow run {number} may be in progress: {error:#}"))),
-        }
+    // Several runs may have been at work on the lock's host, and any of them may be the holder.
+    let lives = store.runs(stack)?.into_iter().filter(|run| lock.may_belong_to(run)).map(|run| life_of(&run));
+    let doubt = |life: &Life| match life {
+        Life::Alive(_) => 3,
+        Life::Unsure(_) => 2,
+        Life::Unknown => 1,
+        Life::Ended => 0,
+    };
+    Ok(lives.max_by_key(doubt).unwrap_or(Life::Unknown))
+}
+
+fn life_of(run: &Run) -> Life {
+    let (here, pid) = (run.host == host(), run.process.split(':').next().unwrap_or_default());
+    if here && process(pid).as_ref() == Some(&run.process) {
+        return Life::Alive(format!("run {} is alive on this machine, as process {pid}", run.run_id));
     }
-    Ok(None)
+    let Some((repository, workflow_run)) = run.repository.as_ref().zip(run.workflow_run) else {
+        return if here { Life::Ended } else { Life::Unknown };
+    };
+    // A re-run has the number of the attempt that left the lock, and GitHub would call that alive.
+    if run.workflow_run == number("GITHUB_RUN_ID")
+        && run.attempt.is_some()
+        && run.attempt < number("GITHUB_RUN_ATTEMPT")
+    {
+        return Life::Ended;
+    }
+    let name = format!("workflow run {workflow_run} of {repository}");
+    match GitHub::from_env().map(|github| github.run_alive(repository, workflow_run)) {
+        Some(Ok(false)) => Life::Ended,
+        Some(Ok(true)) => Life::Alive(format!("{name} is still in progress")),
+        Some(Err(error)) => Life::Unsure(format!("{name} may be in progress: {error:#}")),
+        None => Life::Unsure(format!("{name} may be in progress, and there is no GH_TOKEN to ask with")),
+    }
+}
+
+fn number(variable: &str) -> Option<u64> {
+    env::get(variable)?.parse().ok()
 }
 
 /// The failure of a command that met a lock.
@@ -108,10 +143,7 @@ pub fn held(stack: &str, lock: &Lock) -> Failure {
 /// Called with `--auto-release-lock` once a lock has outlasted the timeout. `Ok` means that it is
 /// gone and on the record; the error says why it was left.
 pub fn release_if_stale(session: &Session, stack: &Stack, access: &Access, lock: &Lock) -> Result<()> {
-    let left = |why: String| {
-        let failure = held(&stack.name, lock);
-        Err(Failure { message: format!("{}. It was not released: {why}", failure.message), ..failure }.into())
-    };
+    let left = |why: String| Err(Failure::new(Category::Lock, Owner::Cloud, why).into());
     let Some(backend) = &access.backend else { return left("the backend is the root module's own".into()) };
     let minutes = env::get(MIN_AGE_VARIABLE).map_or(Ok(MIN_AGE_MINUTES), |text| text.trim().parse());
     let minutes = minutes.map_err(|_| Failure::yaml(format!("{MIN_AGE_VARIABLE} is not a whole number of minutes")))?;
@@ -120,9 +152,9 @@ pub fn release_if_stale(session: &Session, stack: &Stack, access: &Access, lock:
         return left(format!("it is not known to be {minutes} min old"));
     }
     let store = Store::open(backend, &access.engine)?;
-    match sign_of_life(&store, &stack.name, lock)? {
-        Some(why) => left(why),
-        None => release(session, &store, &stack.name, lock, "auto-release-lock"),
+    match life(&store, &stack.name, lock)? {
+        Life::Alive(why) | Life::Unsure(why) => left(why),
+        Life::Unknown | Life::Ended => release(session, &store, &stack.name, lock, "auto-release-lock"),
     }
 }
 

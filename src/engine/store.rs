@@ -1,6 +1,7 @@
 //! Reading a backend's states and locks, without locking.
 
 mod desk;
+mod history;
 mod locks;
 
 use std::collections::BTreeSet;
@@ -10,6 +11,7 @@ use anyhow::Result;
 use serde_json::Value as Json;
 
 pub use self::desk::Desk;
+pub use self::history::Version;
 use super::program::Engine;
 use crate::host::storage::{self, Object, Storage, Unsupported};
 use crate::host::{process, threads};
@@ -70,25 +72,39 @@ impl Store {
         format!("{}{unit}/{}", folder(stack), self.backend.state_file())
     }
 
+    /// Names a unit's state in messages.
+    pub fn place(&self, stack: &str, unit: &str) -> String {
+        let key = self.key(stack, unit);
+        self.storage.as_ref().map_or_else(|_| format!("{}/{key}", self.backend.identity()), |storage| storage.url(&key))
+    }
+
+    /// A stack's locks alone, which can be read when its states cannot.
+    pub fn held_locks(&self, stack: &str, declared: &[&str]) -> Result<Vec<Lock>> {
+        self.survey(stack, declared).map(|(_, locks)| locks)
+    }
+
+    /// The units that have a state, or failing a listing the declared ones, and the locks.
+    fn survey(&self, stack: &str, declared: &[&str]) -> Result<(Vec<String>, Vec<Lock>)> {
+        let Ok(storage) = &self.storage else {
+            return Ok((declared.iter().map(|unit| (*unit).to_owned()).collect(), Vec::new()));
+        };
+        let objects = storage.list(&folder(stack))?;
+        let files = unit_files(&objects, stack).filter(|(_, name, _)| *name == self.backend.state_file());
+        let units: Vec<_> = files.map(|(unit, ..)| unit.to_owned()).collect();
+        let all: BTreeSet<_> = units.iter().map(String::as_str).chain(declared.iter().copied()).collect();
+        let locks = self.locks(storage, stack, &objects, &all.into_iter().collect::<Vec<_>>())?;
+        Ok((units, locks))
+    }
+
     /// `declared` are the units to ask the engine for when the backend cannot be listed.
     pub fn read(&self, stack: &str, declared: &[&str]) -> Result<Snapshot> {
-        let (units, locks, caveat) = match &self.storage {
-            Ok(storage) => {
-                let objects = storage.list(&folder(stack))?;
-                let files = unit_files(&objects, stack).filter(|(_, name, _)| *name == self.backend.state_file());
-                let units: Vec<_> = files.map(|(unit, ..)| unit.to_owned()).collect();
-                let all: BTreeSet<_> = units.iter().map(String::as_str).chain(declared.iter().copied()).collect();
-                let locks = self.locks(storage, stack, &objects, &all.into_iter().collect::<Vec<_>>())?;
-                (units, locks, None)
-            }
-            Err(why) => {
-                let caveat = format!(
-                    "{why}, so the engine read the states of the declared units. \
-                     Locks, and units that are no longer declared, were not seen."
-                );
-                (declared.iter().map(|unit| (*unit).to_owned()).collect(), Vec::new(), Some(caveat))
-            }
-        };
+        let (units, locks) = self.survey(stack, declared)?;
+        let caveat = self.storage.as_ref().err().map(|why| {
+            format!(
+                "{why}, so the engine read the states of the declared units. \
+                 Locks, and units that are no longer declared, were not seen."
+            )
+        });
         let limit = if caveat.is_some() { threads::default_limit() } else { storage::PARALLEL };
         let mut states = States::new();
         for (unit, stored) in units.iter().zip(threads::map(&units, limit, |unit| self.stored(stack, unit))) {
@@ -102,7 +118,7 @@ impl Store {
         let key = self.key(stack, unit);
         let Ok(storage) = &self.storage else {
             let text = Desk::open(&self.engine, &self.backend, stack, unit)?.pull()?;
-            let stored = self.decode(&format!("{}/{key}", self.backend.identity()), text)?;
+            let stored = self.decode(&self.place(stack, unit), text)?;
             // The engine prints a blank state where there is none.
             return Ok(stored.filter(|stored| !stored.state.lineage.is_empty()));
         };
@@ -151,6 +167,12 @@ impl Store {
             return Err(Failure::new(Category::State, Owner::Platform, message).fix(fix).into());
         }
         Ok(Some(Stored { state, text, raw }))
+    }
+
+    /// The units of a stack that have a state.
+    pub fn units_of(&self, stack: &str) -> Result<Vec<String>> {
+        self.storage("list the stack's states")?;
+        self.survey(stack, &[]).map(|(units, _)| units)
     }
 
     /// Every state in the backend, as its stack and unit.

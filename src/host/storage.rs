@@ -63,6 +63,10 @@ trait Service: Send + Sync {
     fn table_lock(&self, _key: &str) -> Result<Option<String>> {
         Ok(None)
     }
+
+    fn delete_table_digest(&self, _key: &str) -> Result<()> {
+        Ok(())
+    }
 }
 
 impl Storage {
@@ -154,6 +158,11 @@ impl Storage {
     /// The lock record that the backend's DynamoDB table holds for a state.
     pub fn table_lock(&self, key: &str) -> Result<Option<String>> {
         self.service.table_lock(&self.full(key)?)
+    }
+
+    /// Deletes the checksum that the DynamoDB table holds for a state.
+    pub fn delete_table_digest(&self, key: &str) -> Result<()> {
+        self.service.delete_table_digest(&self.full(key)?)
     }
 
     fn full(&self, key: &str) -> Result<String> {

@@ -55,6 +55,77 @@ impl State {
     }
 }
 
+/// One object in a state.
+pub struct Instance<'a> {
+    /// With its key, as `aws_subnet.web["a"]`.
+    pub address: String,
+    pub resource: &'a StateResource,
+    pub stored: &'a Json,
+}
+
+impl Instance<'_> {
+    pub fn attributes(&self) -> &Json {
+        &self.stored["attributes"]
+    }
+
+    pub fn id(&self) -> Option<&str> {
+        self.attributes()["id"].as_str()
+    }
+
+    /// The rest of its address, if `address` names it, its resource or a module around it.
+    pub fn below(&self, address: &str) -> Option<&str> {
+        self.address.strip_prefix(address).filter(|rest| rest.is_empty() || rest.starts_with(['[', '.']))
+    }
+}
+
+impl State {
+    pub fn instances(&self) -> impl Iterator<Item = Instance<'_>> {
+        self.objects().flat_map(|resource| {
+            resource.instances.iter().map(move |stored| {
+                let key = stored.get("index_key").map(|key| format!("[{key}]")).unwrap_or_default();
+                let key = key.replace("${", "$${").replace("%{", "%%{");
+                Instance { address: format!("{}{key}", resource.address()), resource, stored }
+            })
+        })
+    }
+
+    /// Whether it holds neither an object nor an output.
+    pub fn is_blank(&self) -> bool {
+        self.outputs.is_empty() && self.objects().next().is_none()
+    }
+
+    /// Whether both hold the same objects and outputs. A backend sets the serial and the lineage itself.
+    pub fn holds_the_same(&self, other: &Self) -> bool {
+        fn contents(state: &State) -> (BTreeMap<(String, Option<&str>), &Json>, BTreeMap<&String, &Json>) {
+            let objects =
+                state.instances().map(|one| ((one.address, one.stored["deposed"].as_str()), &one.stored["attributes"]));
+            (objects.collect(), state.outputs.iter().map(|(name, output)| (name, &output["value"])).collect())
+        }
+        contents(self) == contents(other)
+    }
+}
+
+/// A state that holds objects which nothing declares.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Orphan {
+    pub stack: String,
+    pub unit: String,
+    pub objects: usize,
+    /// Its URL or path.
+    pub place: String,
+}
+
+impl std::fmt::Display for Orphan {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}, unit {}: {} in {}", self.stack, self.unit, objects(self.objects), self.place)
+    }
+}
+
+/// `1 object`, `2 objects`.
+pub fn objects(count: usize) -> String {
+    format!("{count} object{}", if count == 1 { "" } else { "s" })
+}
+
 impl StateResource {
     pub fn address(&self) -> String {
         let module = self.module.as_ref().map(|module| format!("{module}.")).unwrap_or_default();
@@ -94,6 +165,7 @@ pub struct Run {
     pub process: String,
     pub repository: Option<String>,
     pub workflow_run: Option<u64>,
+    pub attempt: Option<u64>,
     pub url: Option<String>,
 }
 

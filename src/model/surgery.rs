@@ -4,6 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::state::Lock;
 
+mod auto_import;
+
+pub use auto_import::{AutoImport, Confirm, Finder, fill, normalized};
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Surgery {

@@ -97,6 +97,18 @@ impl S3 {
         }
     }
 
+    /// Null when the backend has no table.
+    fn table_item(&self, action: &str, key: &str, mut body: Json) -> Result<Json> {
+        let Some((table, endpoint)) = &self.table else { return Ok(Json::Null) };
+        body["TableName"] = json!(table);
+        body["Key"] = json!({ "LockID": { "S": format!("{}/{key}", self.bucket) } });
+        let target = format!("DynamoDB_20120810.{action}");
+        let headers = [("content-type", "application/x-amz-json-1.0"), ("x-amz-target", &target)];
+        let request = wire::request(Method::POST, endpoint, &headers, body.to_string().as_bytes())?;
+        let region = threads::lock(&self.region).clone();
+        self.signed("dynamodb", &region, request)?.json(&format!("use the lock table {table}"))
+    }
+
     fn signed(&self, service: &str, region: &str, mut request: object_store::client::HttpRequest) -> Result<Reply> {
         AwsAuthorizer::new(&*self.credential.get()?, service, region).try_authorize(&mut request, None)?;
         wire::send(&request)
@@ -276,13 +288,11 @@ impl Service for S3 {
     }
 
     fn table_lock(&self, key: &str) -> Result<Option<String>> {
-        let Some((table, endpoint)) = &self.table else { return Ok(None) };
-        let id = format!("{}/{key}", self.bucket);
-        let body = json!({ "TableName": table, "Key": { "LockID": { "S": id } }, "ConsistentRead": true });
-        let headers = [("content-type", "application/x-amz-json-1.0"), ("x-amz-target", "DynamoDB_20120810.GetItem")];
-        let request = wire::request(Method::POST, endpoint, &headers, body.to_string().as_bytes())?;
-        let region = threads::lock(&self.region).clone();
-        let reply: Json = self.signed("dynamodb", &region, request)?.json(&format!("read the lock table {table}"))?;
+        let reply = self.table_item("GetItem", key, json!({ "ConsistentRead": true }))?;
         Ok(reply.get("Item").map(|item| item["Info"]["S"].as_str().unwrap_or_default().to_owned()))
+    }
+
+    fn delete_table_digest(&self, key: &str) -> Result<()> {
+        self.table_item("DeleteItem", &format!("{key}-md5"), json!({})).map(drop)
     }
 }

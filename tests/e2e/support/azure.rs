@@ -1,1 +1,157 @@
-//! PLACEHOLDER
+//! Azure on loopback: a stand-in for Entra and Resource Manager, and Azurite for blobs.
+
+mod front;
+
+use std::collections::BTreeMap;
+use std::net::TcpStream;
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use object_store::azure::{AzureAccessKey, AzureAuthorizer, AzureCredential};
+use serde_json::{Value, json};
+
+use super::Sandbox;
+use super::run::Run;
+use super::server::{Reply, Request, Server};
+
+/// An emulator's process, which ends when this is dropped.
+pub struct Daemon(Child);
+
+impl Daemon {
+    pub fn start(command: &mut Command, port: u16) -> Self {
+        let mut daemon = Self(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
+        let up = (0..1800).any(|_| {
+            assert!(daemon.0.try_wait().unwrap().is_none(), "{:?} ended", command.get_program());
+            std::thread::sleep(Duration::from_millis(100));
+            TcpStream::connect(("127.0.0.1", port)).is_ok()
+        });
+        assert!(up, "{:?} did not start", command.get_program());
+        daemon
+    }
+}
+
+impl Drop for Daemon {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+pub struct Azure {
+    /// By lower-case ID.
+    pub resources: Arc<Mutex<BTreeMap<String, Value>>>,
+    pub manager: Server,
+    blob_port: u16,
+    azurite: Option<Daemon>,
+}
+
+impl Azure {
+    /// Base64 of made-up words.
+    pub const KEY: &str = "bWFkZS11cC1zdG9yYWdlLWtleQ==";
+
+    /// Settings for a `config.yaml` that keeps its state in Azurite.
+    pub const BACKEND: &str = "backend: { type: azurerm, storage_account_name: account, container_name: state, \
+        prefix: test, resource_group_name: rg-state }";
+
+    /// Starts the stand-in, and points the sandbox at it.
+    pub fn start(sandbox: &mut Sandbox) -> Self {
+        let resources = Arc::new(Mutex::new(BTreeMap::new()));
+        let held = resources.clone();
+        let manager = Server::start(move |request| answer(&mut held.lock().unwrap(), request));
+        let (port, blob_port) = (manager.url.rsplit(':').next().unwrap().parse().unwrap(), super::free_port());
+        front::start(sandbox, vec![("azure.test", port), ("account.blob.storage.test", blob_port)]);
+        sandbox.set("ARM_METADATA_HOSTNAME", "azure.test").set("ARM_METADATA_HOST", "azure.test");
+        sandbox.set("ARM_PROVIDER_ENHANCED_VALIDATION", "false");
+        Self { resources, manager, blob_port, azurite: None }
+    }
+
+    /// Also starts Azurite, with the container `state` in the account `account`.
+    pub fn with_blobs(sandbox: &mut Sandbox) -> Self {
+        let mut azure = Self::start(sandbox);
+        let mut command = sandbox.command("azurite-blob");
+        command.current_dir(sandbox.dir.path()).env("AZURITE_ACCOUNTS", format!("account:{}", Self::KEY));
+        command.args(["--blobHost", "127.0.0.1", "--blobPort", &azure.blob_port.to_string()]);
+        command.args(["--inMemoryPersistence", "--disableTelemetry", "--skipApiVersionCheck", "--silent"]);
+        azure.azurite = Some(Daemon::start(&mut command, azure.blob_port));
+        azure.put(sandbox, "state?restype=container", &[]);
+        azure
+    }
+
+    /// A PUT without a body to Azurite, behind Y-IaC's back.
+    pub fn put(&self, sandbox: &Sandbox, path: &str, headers: &[(&str, &str)]) {
+        let url = format!("http://127.0.0.1:{}/account/{path}", self.blob_port);
+        let builder =
+            headers.iter().fold(http::Request::put(&url), |builder, (name, value)| builder.header(*name, *value));
+        let mut request = builder.header("content-length", "0").body(Vec::new().into()).unwrap();
+        let key = AzureCredential::AccessKey(AzureAccessKey::try_new(Self::KEY).unwrap());
+        AzureAuthorizer::new(&key, "account").try_authorize(&mut request).unwrap();
+        let mut curl = sandbox.command("curl");
+        for (name, value) in request.headers() {
+            curl.args(["-H", &format!("{name}: {}", value.to_str().unwrap())]);
+        }
+        Run::of(curl.args(["-sS", "--fail-with-body", "-X", "PUT", &url])).ok();
+    }
+}
+
+fn answer(resources: &mut BTreeMap<String, Value>, request: &Request) -> Reply {
+    let id = format!("/{}", request.path.trim_matches('/'));
+    let key = id.to_lowercase();
+    let body = match request.method.as_str() {
+        _ if key == "/metadata/endpoints" => json!({
+            "name": "StandIn",
+            "resourceManager": "https://azure.test/",
+            "microsoftGraphResourceId": "https://azure.test/",
+            "authentication": {
+                "loginEndpoint": "https://azure.test",
+                "audiences": ["https://azure.test/"],
+                "tenant": "common",
+                "identityProvider": "AAD",
+            },
+            "suffixes": { "storage": "storage.test", "keyVaultDns": "vault.test" },
+        }),
+        _ if key.ends_with("/token") => return token(request),
+        _ if !request.headers.contains_key("authorization") => return error(401, "AuthenticationFailed"),
+        "POST" if key.ends_with("/listkeys") => {
+            json!({ "keys": [{ "keyName": "key1", "value": Azure::KEY, "permissions": "Full" }] })
+        }
+        "GET" if key.ends_with("/providers") || key.ends_with("/resources") => json!({ "value": [] }),
+        "PUT" | "PATCH" => {
+            let mut stored = resources.get(&key).filter(|_| request.method == "PATCH").cloned().unwrap_or(json!({}));
+            stored.as_object_mut().unwrap().extend(request.json().as_object().cloned().unwrap());
+            stored["name"] = json!(id.rsplit('/').next());
+            stored["id"] = json!(id);
+            stored["properties"]["provisioningState"] = json!("Succeeded");
+            resources.insert(key, stored.clone());
+            stored
+        }
+        "DELETE" => {
+            resources.retain(|other, _| *other != key && !other.starts_with(&format!("{key}/")));
+            json!({})
+        }
+        _ => match resources.get(&key) {
+            Some(stored) => stored.clone(),
+            None => return error(404, "ResourceNotFound"),
+        },
+    };
+    Reply::json(200, &body)
+}
+
+fn token(request: &Request) -> Reply {
+    let form: BTreeMap<_, _> = url::form_urlencoded::parse(&request.body).into_owned().collect();
+    let is = |name: &str, value: &str| form.get(name).is_some_and(|given| given == value);
+    if !is("client_secret", "made-up-arm-secret") && !is("client_assertion", "made-up-oidc-token") {
+        return Reply::json(
+            401,
+            &json!({ "error": "invalid_client", "error_description": "AADSTS7000215: Invalid client secret" }),
+        );
+    }
+    let claims = json!({ "oid": form["client_id"], "appid": form["client_id"], "tid": request.path.split('/').nth(1) });
+    let token = format!("e30.{}.", BASE64_URL_SAFE_NO_PAD.encode(claims.to_string()));
+    Reply::json(200, &json!({ "access_token": token, "token_type": "Bearer", "expires_in": 3600 }))
+}
+
+fn error(status: u16, code: &str) -> Reply {
+    Reply::json(status, &json!({ "error": { "code": code, "message": code } }))
+}

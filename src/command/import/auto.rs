@@ -1,0 +1,306 @@
+//! Finding the objects that a plan would create, and that exist already.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use anyhow::Result;
+use serde_json::Value as Json;
+
+use super::trial::{Imports, Trial};
+use super::{adopt, not_clean, yaml};
+use crate::command::session::Session;
+use crate::command::state::operation::{consent, reconcile};
+use crate::command::state::site::Site;
+use crate::engine::redact;
+use crate::host::process::Program;
+use crate::host::{console, env, threads};
+use crate::model::failure::{Failure, ToolError};
+use crate::model::plan::ResourceChange;
+use crate::model::record::Record;
+use crate::model::stack::Graph;
+use crate::model::state::{self, States};
+use crate::model::surgery::{self, AutoImport, Confirm};
+use crate::model::value::{Code, Value};
+
+/// How lookups and providers say that there is no such object.
+const ABSENT: [&str; 6] = ["notfound", "not found", "not be found", "nonexistent", "non-existent", "does not exist"];
+
+fn says_absent(text: &str) -> bool {
+    let text = text.to_lowercase();
+    ABSENT.iter().any(|words| text.contains(words))
+}
+
+enum Found {
+    Id(String),
+    Absent,
+    /// The placeholder, which the import of another object may yet give a value.
+    Waiting(String),
+    Skipped(String),
+}
+
+struct Search<'a> {
+    session: &'a Session,
+    site: &'a Site,
+    rules: AutoImport,
+    spellings: BTreeMap<String, String>,
+    /// Why an object that the plan would create is not imported.
+    left: BTreeMap<String, String>,
+    /// Those that exist, and are not as declared.
+    refused: BTreeSet<String>,
+}
+
+pub fn run(
+    session: &Session,
+    confirm: Option<Confirm>,
+    site: &Site,
+    only: Option<&str>,
+    record: &mut Record,
+) -> Result<()> {
+    let (rules, spellings) = (session.catalog.auto_import()?, session.catalog.import_id_spellings()?);
+    let mut search = Search { session, site, rules, spellings, left: BTreeMap::new(), refused: BTreeSet::new() };
+    let states = site.read()?.states;
+    let trial = search.find_all(only)?;
+    let mut trial = search.keep_clean(trial, &states)?;
+    search.left.iter().for_each(|(address, why)| console::result(&format!("{address} is not imported: {why}")));
+    let approved = search.ask(&trial, confirm)?;
+    if approved != trial.imports {
+        trial = search.keep_clean(Trial::run(session, &site.stack, &approved)?, &states)?;
+    }
+    if trial.imports.is_empty() {
+        console::result("Nothing is imported.");
+        session.show(&trial.result);
+        record.stacks.push(trial.result);
+    } else {
+        adopt(session, site, &trial, record)?;
+        reconcile(session, site.name(), record);
+    }
+    match (only, search.left.iter().next()) {
+        _ if !search.refused.is_empty() => {
+            Err(not_clean(&search.refused.iter().map(String::as_str).collect::<Vec<_>>()).into())
+        }
+        (Some(_), Some((address, why))) => {
+            let fix = format!("If it exists, give its ID: `y-iac import '{address}' ID --stack {}`.", site.name());
+            Err(Failure::yaml(format!("{address} is not imported: {why}")).fix(fix).into())
+        }
+        _ => Ok(()),
+    }
+}
+
+impl Search<'_> {
+    /// Goes in rounds, since a subnet can be found only once its network is known.
+    fn find_all(&mut self, only: Option<&str>) -> Result<Trial> {
+        let mut trial = Trial::run(self.session, &self.site.stack, &Imports::new())?;
+        let chosen = |address: &str| {
+            only.is_none_or(|only| {
+                address.strip_prefix(only).is_some_and(|rest| rest.is_empty() || rest.starts_with(['[', '.']))
+            })
+        };
+        loop {
+            let creates = trial.preview.plan.resource_changes.iter().filter(|change| change.change.is(&["create"]));
+            let open: Vec<_> =
+                creates.filter(|change| chosen(&change.address) && !self.left.contains_key(&change.address)).collect();
+            let found = threads::map(&open, threads::default_limit(), |change| self.find(&trial, change));
+            let (mut imports, mut waiting) = (trial.imports.clone(), Vec::new());
+            for (change, found) in open.iter().zip(found) {
+                let address = change.address.clone();
+                match found? {
+                    Found::Id(id) => drop(imports.insert(address, surgery::normalized(&id, &self.spellings))),
+                    Found::Absent => drop(self.left.insert(address, "no such object exists".into())),
+                    Found::Skipped(why) => drop(self.left.insert(address, why)),
+                    Found::Waiting(name) => {
+                        waiting.push((address, format!("it is found by `{name}`, which is not known")))
+                    }
+                }
+            }
+            match self.attempt(imports, &trial.imports)? {
+                Some(next) => trial = next,
+                None => {
+                    self.left.extend(waiting);
+                    return Ok(trial);
+                }
+            }
+        }
+    }
+
+    /// An ID from a template may name nothing, which fails the whole plan; that is then made without it.
+    /// `None` when nothing is left beyond `known`.
+    fn attempt(&mut self, mut imports: Imports, known: &Imports) -> Result<Option<Trial>> {
+        while imports != *known {
+            let error = match Trial::run(self.session, &self.site.stack, &imports) {
+                Ok(trial) => return Ok(Some(trial)),
+                Err(error) => error,
+            };
+            let log =
+                error.downcast_ref::<ToolError>().map(|tool| tool.log.split_whitespace().collect::<Vec<_>>().join(" "));
+            let log = log.unwrap_or_default();
+            // The engine quotes the address as Go does, which for an address is as Rust does.
+            let named = |address: &&String| log.contains(&format!("import an existing object to {address:?}"));
+            let absent: Vec<_> =
+                imports.keys().filter(|address| !known.contains_key(*address)).filter(named).cloned().collect();
+            if absent.is_empty() {
+                return Err(error);
+            }
+            for address in absent {
+                let id = imports.remove(&address).unwrap_or_default();
+                self.left.insert(address, format!("no object has the ID {id}"));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Drops the imports that would not plan clean, and then those that depended on them.
+    fn keep_clean(&mut self, mut trial: Trial, states: &States) -> Result<Trial> {
+        loop {
+            let mut imports = trial.imports.clone();
+            imports.retain(|address, _| {
+                let Some(objection) = trial.objection(address, states) else { return true };
+                console::result(&objection);
+                self.refused.insert(address.clone());
+                false
+            });
+            if imports == trial.imports {
+                return Ok(trial);
+            }
+            trial = Trial::run(self.session, &self.site.stack, &imports)?;
+        }
+    }
+
+    fn ask(&self, trial: &Trial, confirm: Option<Confirm>) -> Result<Imports> {
+        let (mut approved, mut together) = (Imports::new(), 0);
+        for (address, id) in &trial.imports {
+            console::result(&format!("{}: import {address}\n  ID {id}", self.site.name()));
+            let own = trial.change(address).and_then(|change| self.rules.types.get(&change.type_name)?.confirm);
+            match confirm.or(own).unwrap_or(self.rules.confirm) {
+                Confirm::Each if !console::confirm(&format!("Import {address}?"))? => continue,
+                Confirm::All => together += 1,
+                Confirm::Each | Confirm::None => {}
+            }
+            approved.insert(address.clone(), id.clone());
+        }
+        if approved.is_empty() && !trial.imports.is_empty() {
+            return Err(crate::command::state::operation::declined().into());
+        }
+        consent(&format!("Import {}? No object is changed.", state::objects(approved.len())), together == 0)?;
+        Ok(approved)
+    }
+
+    fn find(&self, trial: &Trial, change: &ResourceChange) -> Result<Found> {
+        let Some(finder) = self.rules.types.get(&change.type_name) else {
+            return Ok(Found::Skipped(format!("the catalog has no way to find a {}", change.type_name)));
+        };
+        // No secret goes into an ID or onto a command line.
+        let planned = redact::public_after(&change.change);
+        let value = |name: &str| match name.split_once('.')? {
+            ("target", path) => yaml::scalar_at(&planned, path).filter(|value| value != redact::HIDDEN),
+            (_, setting) => self.provider_setting(trial, change, setting),
+        };
+        let Some(lookup) = &finder.lookup else {
+            return Ok(
+                surgery::fill(finder.id.as_deref().unwrap_or_default(), value).map_or_else(Found::Waiting, Found::Id)
+            );
+        };
+        let mut words = Vec::new();
+        for word in lookup.split_whitespace() {
+            match surgery::fill(word, value) {
+                // A program would take it for an option, or for a file to read.
+                Ok(filled)
+                    if word.starts_with('{') && (filled.starts_with(['-', '@']) || filled.starts_with("file://")) =>
+                {
+                    return Ok(Found::Skipped(format!("`{filled}` cannot be given to a lookup safely")));
+                }
+                Ok(filled) => words.push(filled),
+                Err(name) => return Ok(Found::Waiting(name)),
+            }
+        }
+        self.look_up(trial, &change.address, &words)
+    }
+
+    fn provider_setting(&self, trial: &Trial, change: &ResourceChange, setting: &str) -> Option<String> {
+        let stack = &self.site.stack;
+        let provider = change.type_name.split('_').next()?;
+        let entry = Graph::of(stack).entry(&change.address)?;
+        let mut configs = entry.providers.iter().filter(|name| name.split('.').next() == Some(provider));
+        // Which of a module's several configurations one of its resources uses is not known here.
+        let config = configs.next().map_or(provider, String::as_str);
+        if configs.next().is_some() {
+            return None;
+        }
+        let vars = &trial.preview.access.engine.vars;
+        match stack.provider_config(config).and_then(|body| body.attribute(setting)) {
+            Some(value) => plain_text(value),
+            None => {
+                let names = self.rules.provider_defaults.get(provider)?.get(setting)?;
+                names.iter().find_map(|name| vars.get(name).cloned().or_else(|| env::get(name)))
+            }
+        }
+    }
+
+    fn look_up(&self, trial: &Trial, address: &str, words: &[String]) -> Result<Found> {
+        let Some((program, args)) = words.split_first().filter(|(program, _)| env::which(program).is_some()) else {
+            return Ok(Found::Skipped(format!(
+                "its lookup needs `{}`, which is not on PATH",
+                words.first().map_or("", |name| name)
+            )));
+        };
+        let command = Program::new(program).args(args).dir(&self.session.root).envs(&trial.preview.access.engine.vars);
+        let output = command.timeout(Duration::from_secs(120)).run()?;
+        if !output.success() {
+            // A failed sign-in is not an absent object.
+            return match says_absent(&output.stderr) && !output.stderr.contains("AADSTS") {
+                true => Ok(Found::Absent),
+                false => {
+                    Err(ToolError { doing: format!("looking up {address}"), log: output.stderr, location: None }.into())
+                }
+            };
+        }
+        let mut ids = ids_in(&output.text());
+        Ok(match ids.len() {
+            0 | 1 => ids.pop().map_or(Found::Absent, Found::Id),
+            _ => Found::Skipped(format!("several objects match: {}", ids.join(", "))),
+        })
+    }
+}
+
+fn plain_text(value: &Value) -> Option<String> {
+    match value {
+        Value::Text(text) | Value::Number(text) => Some(text.clone()),
+        Value::Template(parts) => parts.iter().map(plain_text).collect(),
+        Value::Code(code) => match code.as_slice() {
+            [Code::Value(value)] => plain_text(value),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+/// A lookup prints IDs, one a line, or JSON: an ID, an object with an `id`, or a list of either.
+fn ids_in(output: &str) -> Vec<String> {
+    let output = output.trim_start_matches('\u{feff}').trim();
+    let id = |item: &Json| item.as_str().map(str::to_owned).or_else(|| yaml::scalar_at(item, "id"));
+    match serde_json::from_str(output) {
+        Ok(Json::Array(items)) => items.iter().filter_map(id).collect(),
+        Ok(one @ (Json::Object(_) | Json::String(_) | Json::Null)) => id(&one).into_iter().collect(),
+        _ => output.lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).collect(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lookup_may_print_lines_or_json() {
+        let cases: [(&str, &[&str]); 7] = [
+            ("", &[]),
+            ("null\n", &[]),
+            ("[]", &[]),
+            ("012345\r\n", &["012345"]),
+            ("\"vpc-1\"", &["vpc-1"]),
+            (r#"{"id": "/a/b", "name": "b"}"#, &["/a/b"]),
+            (r#"["a", {"id": 7}]"#, &["a", "7"]),
+        ];
+        for (output, ids) in cases {
+            assert_eq!(ids_in(output), ids, "{output}");
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! `state list` and `state versions`.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::site::{Site, yaml_stacks};
+use crate::command::session::Session;
+use crate::host::console;
+use crate::model::failure::Failure;
+use crate::model::record::{Record, StackResult, Status};
+use crate::model::time;
+
+pub fn list(session: &Session, patterns: &[String], record: &mut Record) -> Result<()> {
+    for name in yaml_stacks(session, patterns)? {
+        let mut result = StackResult::new(&name, Status::Selected);
+        if let Err(error) = list_stack(session, &mut result) {
+            session.fail(&mut result, &error);
+            session.show(&result);
+        }
+        record.stacks.push(result);
+    }
+    Ok(())
+}
+
+fn list_stack(session: &Session, result: &mut StackResult) -> Result<()> {
+    let site = Site::open(session, &result.name)?;
+    let snapshot = site.read()?;
+    let mut lines = vec![format!("{} ({})", site.name(), site.store.backend.identity())];
+    for (unit, state) in snapshot.states.iter().filter(|(_, state)| !state.is_blank()) {
+        lines.push(format!("  {unit}, serial {}", state.serial));
+        for object in site.all_touched(unit, state) {
+            let id = object.id.filter(|_| !site.stack.settings.addresses_only).unwrap_or_default();
+            lines.push(format!("    {}  {}", object.address, id.escape_debug()).trim_end().to_owned());
+        }
+    }
+    if lines.len() == 1 {
+        lines.push("  no state".into());
+    }
+    lines.extend(snapshot.locks.iter().map(|lock| format!("  {}", lock.describe(time::now()))));
+    console::result(&lines.join("\n"));
+    result.lock = snapshot.locks.into_iter().next();
+    result.notes.extend(snapshot.caveat);
+    Ok(())
+}
+
+#[derive(Clone, clap::Args)]
+#[group(id = "versions-request")]
+pub struct Versions {
+    stack: String,
+    /// Every unit by default
+    unit: Option<String>,
+    /// How many of the newest stored versions to read for each unit
+    #[arg(long, value_name = "N", default_value_t = 100)]
+    limit: usize,
+}
+
+/// The units that have a state or are declared, without reading states that may be damaged.
+pub fn known_units(site: &Site) -> Result<BTreeSet<String>> {
+    let stored = site.store.units_of(site.name())?;
+    Ok(stored.into_iter().chain(site.units().into_iter().map(str::to_owned)).collect())
+}
+
+pub fn versions(session: &Session, request: &Versions) -> Result<()> {
+    let site = Site::open(session, &request.stack)?;
+    let units = request.unit.clone().map_or_else(|| known_units(&site), |unit| Ok([unit].into()))?;
+    let mut lines = Vec::new();
+    for unit in &units {
+        let history = site.store.history(site.name(), unit, request.limit)?;
+        if !history.is_empty() {
+            lines.push(format!("{}, unit {unit}", site.name()));
+            lines.push(format!("  {:>7}  {:>7}  {:<20}  version", "serial", "objects", "written"));
+        }
+        for version in history {
+            let serial = version.serial.map_or_else(|| "damaged".to_owned(), |serial| serial.to_string());
+            let written = version.written.map(|time| time.format("%FT%TZ").to_string()).unwrap_or_default();
+            let current = if version.current { "  (current)" } else { "" };
+            lines.push(format!("  {serial:>7}  {:>7}  {written:<20}  {}{current}", version.objects, version.name));
+        }
+    }
+    if lines.is_empty() {
+        return Err(no_state(&site, request.unit.as_deref()).into());
+    }
+    console::result(&lines.join("\n"));
+    if site.store.versioning().is_ok_and(|versioning| versioning == Some(false)) {
+        console::warn("versioning is off in this backend, so it keeps no earlier state of its own");
+    }
+    Ok(())
+}
+
+pub fn no_state(site: &Site, unit: Option<&str>) -> Failure {
+    let unit = unit.map(|unit| format!("the unit {unit} of ")).unwrap_or_default();
+    let message = format!("{} holds no state for {unit}{}", site.store.backend.identity(), site.name());
+    Failure::yaml(message).fix("`y-iac state list` and `y-iac state orphans` show the stacks and units that have one.")
+}

@@ -1,0 +1,213 @@
+//! `state restore`, and its rehearsal.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::inspect::{known_units, no_state};
+use super::operation::{Operation, changed_meanwhile, consent, leftover_locks, reconcile};
+use super::site::{Site, learn, yaml_stacks};
+use crate::command::preview;
+use crate::command::session::Session;
+use crate::engine::store::{Store, Stored, Version};
+use crate::engine::surgery;
+use crate::host::{console, threads};
+use crate::model::backend::{Backend, BackendKind};
+use crate::model::failure::{Category, Failure, Owner};
+use crate::model::record::{Record, StackResult, Status};
+use crate::model::state::{self, State};
+use crate::model::surgery::Surgery;
+
+#[derive(Clone, clap::Args)]
+pub struct Request {
+    /// With --rehearse also a glob, and every stack by default
+    #[arg(required_unless_present = "rehearse")]
+    stack: Option<String>,
+    /// With --rehearse, every unit by default
+    #[arg(required_unless_present = "rehearse")]
+    unit: Option<String>,
+    /// The serial to go back to, from `state versions`
+    #[arg(long, value_name = "N", requires = "unit", required_unless_present = "rehearse")]
+    serial: Option<u64>,
+    /// Which version, where several have that serial
+    #[arg(long, value_name = "NAME", requires = "serial")]
+    version: Option<String>,
+    /// Restore into a temporary folder, and change nothing
+    #[arg(long)]
+    rehearse: bool,
+    /// Do not ask first
+    #[arg(long)]
+    auto_approve: bool,
+}
+
+pub fn run(session: &Session, request: &Request, record: &mut Record) -> Result<()> {
+    if let (Some(stack), Some(unit), false) = (&request.stack, &request.unit, request.rehearse) {
+        return restore(session, request, &Site::open(session, stack)?, unit, record);
+    }
+    for name in yaml_stacks(session, request.stack.as_slice())? {
+        let mut result = StackResult::new(&name, Status::Selected);
+        if let Err(error) = rehearse(session, request, &mut result) {
+            session.fail(&mut result, &error);
+        }
+        if result.status != Status::Selected {
+            session.show(&result);
+        }
+        record.stacks.push(result);
+    }
+    Ok(())
+}
+
+fn choose<'a>(request: &Request, site: &Site, unit: &str, history: &'a [Version]) -> Result<&'a Version> {
+    let fits = |version: &&Version| {
+        version.serial.is_some()
+            && version.serial == request.serial
+            && request.version.as_ref().is_none_or(|name| *name == version.name)
+    };
+    let (serial, list) = (request.serial.unwrap_or_default(), format!("`y-iac state versions {} {unit}`", site.name()));
+    let failure = match history.iter().filter(fits).collect::<Vec<_>>().as_slice() {
+        [only] => return Ok(only),
+        [] if history.is_empty() => no_state(site, Some(unit)),
+        [] => Failure::yaml(format!("unit {unit} has no such version with serial {serial}"))
+            .fix(format!("{list} lists them.")),
+        several => {
+            let names: Vec<_> = several.iter().map(|version| version.name.as_str()).collect();
+            Failure::yaml(format!("several versions of unit {unit} have serial {serial}: {}", names.join(", ")))
+                .fix(format!("Pick one with --version; {list} tells them apart."))
+        }
+    };
+    Err(failure.into())
+}
+
+/// What going from one state to the other does to each object's record.
+fn differences(now: &State, wanted: &State) -> Vec<String> {
+    let attributes = |state: &State| -> BTreeMap<_, _> {
+        state.instances().map(|one| (one.address.clone(), one.attributes().clone())).collect()
+    };
+    let (now, wanted) = (attributes(now), attributes(wanted));
+    let dropped = now.keys().filter(|address| !wanted.contains_key(*address));
+    let mut lines: Vec<_> =
+        dropped.map(|address| format!("  - {address} is no longer managed, and is not destroyed")).collect();
+    lines.extend(wanted.iter().filter_map(|(address, then)| match now.get(address) {
+        None => Some(format!("  + {address} is managed again")),
+        Some(now) => (now != then).then(|| format!("  ~ {address} gets its earlier record")),
+    }));
+    lines
+}
+
+fn restore(session: &Session, request: &Request, site: &Site, unit: &str, record: &mut Record) -> Result<()> {
+    let (name, store) = (site.name(), &site.store);
+    let history = store.history(name, unit, usize::MAX)?;
+    let wanted = store.stored_version(choose(request, site, unit, &history)?)?;
+    learn(&wanted.state);
+    let found = store.stored_or_damaged(name, unit)?;
+    let current = found.as_ref().ok().and_then(Option::as_ref);
+    current.inspect(|current| learn(&current.state));
+    let locks = leftover_locks(site, &[unit])?;
+    let done = current.is_some_and(|current| current.state.holds_the_same(&wanted.state));
+    let serial = wanted.state.serial;
+    if done && locks.is_empty() {
+        console::result(&format!("Unit {unit} already holds what serial {serial} held."));
+    } else {
+        let over = match &found {
+            Ok(Some(current)) => format!("over serial {}", current.state.serial),
+            Ok(None) => "which has no state".to_owned(),
+            Err(_) => "whose state is damaged".to_owned(),
+        };
+        let summary = format!("restore serial {serial} of unit {unit}, {over}");
+        let now = current.map(|current| current.state.clone()).unwrap_or_default();
+        console::result(&format!("{name}: {summary}\n{}", differences(&now, &wanted.state).join("\n")));
+        consent("Restore? No object is changed.", request.auto_approve)?;
+        let objects = site.all_touched(unit, if current.is_some() { &now } else { &wanted.state });
+        let entry = Surgery { operation: "restore".into(), stack: name.into(), summary, objects, ..Surgery::default() };
+        let operation = Operation::begin(session, record, entry, &[(site, &locks)])?;
+        if current.is_none() {
+            clear(&operation, site, unit, found.as_ref().err())?;
+        }
+        // Where the backend lets it, the serial goes on from the highest that there has been.
+        let next = history.iter().filter_map(|version| version.serial).max().unwrap_or(serial).saturating_add(1);
+        if !done {
+            operation.write(site, unit, current, &surgery::with_fields(&wanted.text, json!({ "serial": next }))?)?;
+        }
+        operation.finish();
+    }
+    reconcile(session, name, record);
+    Ok(())
+}
+
+/// The engine writes over no state that it cannot read, nor over a missing one whose checksum
+/// DynamoDB still holds. So those are taken out of its way, once the damaged bytes have been copied.
+fn clear(operation: &Operation, site: &Site, unit: &str, damaged: Option<&Vec<u8>>) -> Result<()> {
+    let (storage, key) = (site.store.storage("clear a damaged state")?, site.store.key(site.name(), unit));
+    let unchanged = storage.get(&key)?.unwrap_or_default() == damaged.cloned().unwrap_or_default();
+    if !unchanged || !site.store.held_locks(site.name(), &[unit])?.is_empty() {
+        return Err(changed_meanwhile(site, unit));
+    }
+    if let Some(raw) = damaged {
+        operation.copy(site, unit, raw)?;
+        // The engine's next write replaces a local backup, which may be the only good version.
+        if let Some(backup) = storage.get(&format!("{key}.backup"))? {
+            site.store.keep_copy(site.name(), unit, &format!("{}-backup", operation.run_id()), &backup)?;
+        }
+        storage.delete(&key)?;
+    }
+    storage.delete_table_digest(&key)
+}
+
+/// Has the engine restore each unit's previous version into a temporary backend. For one named unit
+/// it also plans the stack as that restore would leave it.
+fn rehearse(session: &Session, request: &Request, result: &mut StackResult) -> Result<()> {
+    let site = Site::open(session, &result.name)?;
+    let (name, store) = (site.name(), &site.store);
+    let scratch = session.scratch()?;
+    let base = scratch.path().to_string_lossy().into_owned();
+    let stage = Store::open(&Backend { kind: BackendKind::Local, base, options: Default::default() }, &store.engine)?;
+    let put = |unit: &str, stored: &Stored| surgery::push(&stage, name, unit, None, &stored.text, Default::default());
+    let mut entry = Surgery { operation: "rehearse".into(), stack: name.into(), finished: true, ..Surgery::default() };
+    let mut restored = Vec::new();
+    let units = request.unit.clone().map_or_else(|| known_units(&site), |unit| Ok([unit].into()))?;
+    for unit in &units {
+        let history = store.history(name, unit, if request.serial.is_some() { usize::MAX } else { 30 })?;
+        let mut whole = history.iter().filter(|version| version.serial.is_some());
+        let version = match whole.clone().find(|version| !version.current).or_else(|| whole.next()) {
+            _ if request.serial.is_some() => choose(request, &site, unit, &history)?,
+            Some(version) => version,
+            None if history.is_empty() && request.unit.is_none() => continue,
+            None => {
+                let message = format!("unit {unit} of {name} has no version that can be restored");
+                return Err(Failure::new(Category::State, Owner::Cloud, message).into());
+            }
+        };
+        let stored = store.stored_version(version)?;
+        learn(&stored.state);
+        put(unit, &stored)?;
+        let (serial, only) = (stored.state.serial, if version.current { ", its only version" } else { "" });
+        console::result(&format!(
+            "{name}: unit {unit} can be restored to serial {serial}{only} ({})",
+            state::objects(version.objects)
+        ));
+        restored.push(format!("{unit} to serial {serial}"));
+        entry.objects.extend(site.all_touched(unit, &stored.state));
+    }
+    if restored.is_empty() {
+        console::result(&format!("{name}: no state yet"));
+        return Ok(());
+    }
+    if request.serial.is_none() && store.versioning()? == Some(false) {
+        let message =
+            format!("versioning is off in {}, so a lost state could not be restored", store.backend.identity());
+        return Err(Failure::new(Category::Backend, Owner::Cloud, message).fix("Turn versioning on.").into());
+    }
+    entry.summary = format!("rehearse restoring {}", restored.join(", "));
+    threads::lock(&session.evidence).surgery.push(entry);
+    if request.unit.is_some() {
+        for unit in known_units(&site)?.difference(&units) {
+            site.stored(unit)?.map(|stored| put(unit, &stored)).transpose()?;
+        }
+        let mut stack = session.stack(name)?.0;
+        stack.settings.backend = Some(stage.backend.clone());
+        preview::stack(session, stack, &preview::Options::default(), result)?;
+        result.notes.push("This is the plan that would follow the restore. Nothing was changed.".into());
+    }
+    Ok(())
+}

@@ -1,0 +1,138 @@
+//! A stack's name and backend: all that work on its state needs.
+
+use anyhow::{Context, Result};
+
+use crate::command::preflight::{self, Access};
+use crate::command::session::Session;
+use crate::engine::store::{Snapshot, Store, Stored};
+use crate::engine::{redact, stack_plan};
+use crate::host::{console, mask};
+use crate::model::failure::Failure;
+use crate::model::settings::Settings;
+use crate::model::stack::{Stack, StackKind};
+use crate::model::state::{Instance, State};
+use crate::model::surgery::Touched;
+use crate::model::tree;
+
+pub struct Site {
+    /// Loaded without provider schemas, or with no entries when it does not load or no longer exists.
+    pub stack: Stack,
+    /// Whether `stack.entries` are what the YAML declares.
+    pub loaded: bool,
+    pub access: Access,
+    pub store: Store,
+}
+
+impl Site {
+    /// A stack by name, or the path where one used to be. State must stay within reach when the YAML is broken.
+    pub fn open(session: &Session, name: &str) -> Result<Self> {
+        let name = match session.names(&[name.to_owned()]) {
+            Ok(names) => only(name, names)?,
+            Err(error) => tree::join(".", name).filter(|path| !path.contains('*')).ok_or(error)?,
+        };
+        if session.all_stacks()?.get(&name).is_some_and(|kind| *kind != StackKind::Yaml) {
+            let failure = Failure::yaml(format!("{name} is listed under `roots`, so its backend is its own"));
+            return Err(failure.fix("Run the engine's or Terragrunt's `state` commands in that folder.").into());
+        }
+        let repository = session.repository()?;
+        let declared = session.all_stacks()?.contains_key(&name);
+        match declared.then(|| repository.stack(&name, &|_, _, _| Ok(None)).ok()).flatten() {
+            Some((stack, _)) => Self::of(session, stack, true),
+            None => Self::at(session, &name, repository.settings(&name)?),
+        }
+    }
+
+    /// The states under a name in the backend of these settings.
+    pub fn at(session: &Session, name: &str, settings: Settings) -> Result<Self> {
+        Self::of(session, Stack { name: name.to_owned(), settings, ..Stack::default() }, false)
+    }
+
+    /// A YAML stack that has to exist and be valid.
+    pub fn declared(session: &Session, name: &str) -> Result<Self> {
+        let name = only(name, session.names(&[name.to_owned()])?)?;
+        match session.stack(&name)?.0 {
+            stack if stack.kind == StackKind::Yaml => Self::of(session, stack, true),
+            _ => Self::open(session, &name),
+        }
+    }
+
+    fn of(session: &Session, mut stack: Stack, loaded: bool) -> Result<Self> {
+        session.anchor(&mut stack.settings);
+        let access = preflight::state_only(session, &stack)?;
+        let backend = access.backend.as_ref().with_context(|| format!("{} has no backend", stack.name))?;
+        let store = Store::open(backend, &access.engine)?;
+        Ok(Self { stack, loaded, access, store })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.stack.name
+    }
+
+    pub fn units(&self) -> Vec<&str> {
+        self.stack.units().into_iter().collect()
+    }
+
+    pub fn read(&self) -> Result<Snapshot> {
+        self.read_as(&self.units())
+    }
+
+    pub fn read_as(&self, declared: &[&str]) -> Result<Snapshot> {
+        let snapshot = self.store.read(self.name(), declared)?;
+        snapshot.states.values().for_each(learn);
+        snapshot.caveat.as_deref().inspect(|caveat| console::warn(caveat));
+        Ok(snapshot)
+    }
+
+    pub fn stored(&self, unit: &str) -> Result<Option<Stored>> {
+        let stored = self.store.stored(self.name(), unit)?;
+        Ok(stored.inspect(|stored| learn(&stored.state)))
+    }
+
+    pub fn touched(&self, unit: &str, instance: &Instance) -> Touched {
+        let id = instance.id().filter(|id| !mask::is_secret(id) && mask::apply(id) == *id).map(str::to_owned);
+        Touched { stack: self.name().into(), unit: unit.into(), address: instance.address.clone(), id }
+    }
+
+    pub fn all_touched(&self, unit: &str, state: &State) -> Vec<Touched> {
+        state.instances().map(|instance| self.touched(unit, &instance)).collect()
+    }
+}
+
+/// Gives the masker a unit's secrets.
+pub fn learn(state: &State) {
+    redact::learn_state(&stack_plan::truly_marked(state));
+}
+
+fn only(pattern: &str, mut names: Vec<String>) -> Result<String> {
+    let several = || Failure::yaml(format!("`{pattern}` matches more than one stack")).fix("Name one stack.");
+    Ok(names.pop().filter(|_| names.is_empty()).ok_or_else(several)?)
+}
+
+/// The YAML stacks that names or globs stand for. A root counts only where it is named, to be refused.
+pub fn yaml_stacks(session: &Session, patterns: &[String]) -> Result<Vec<String>> {
+    let (all, mut names) = (session.all_stacks()?, session.names(patterns)?);
+    names.retain(|name| all.get(name) == Some(&StackKind::Yaml) || patterns.contains(name));
+    Ok(names)
+}
+
+/// The stack that `--stack` names; without that, the one in the current folder, or the only one.
+pub fn chosen_stack(session: &Session, named: Option<&str>) -> Result<String> {
+    if let Some(name) = named {
+        return Ok(name.to_owned());
+    }
+    let here = session.dir.strip_prefix(&session.root).ok().and_then(|path| tree::join(".", path.to_str()?));
+    match yaml_stacks(session, &[])?.as_slice() {
+        [only] => Ok(only.clone()),
+        all => here
+            .filter(|here| all.contains(here))
+            .ok_or_else(|| Failure::yaml("which stack?").fix("Name it with --stack.").into()),
+    }
+}
+
+/// Takes a module entry's address as the YAML writes it, `module.storage.traces`, or as the engine does.
+pub fn engine_address(address: &str) -> String {
+    match address.strip_prefix("module.").and_then(|rest| rest.split_once('.')) {
+        Some((name, rest)) if !name.contains("__") => format!("module.{name}__{rest}"),
+        _ => address.to_owned(),
+    }
+}

@@ -1,0 +1,69 @@
+//! `state unlock`.
+
+use anyhow::Result;
+
+use super::operation::consent;
+use super::site::Site;
+use crate::command::locks::{self, Life};
+use crate::command::session::Session;
+use crate::host::console;
+use crate::model::failure::Failure;
+use crate::model::state::Lock;
+use crate::model::time;
+
+#[derive(Clone, clap::Args)]
+pub struct Request {
+    stack: String,
+    /// Every lock of the stack by default
+    lock_id: Option<String>,
+    /// The lock's unit, for a backend that only the engine can reach
+    #[arg(long, requires = "lock_id")]
+    unit: Option<String>,
+    /// Do not ask first
+    #[arg(long, requires = "lock_id")]
+    auto_approve: bool,
+}
+
+pub fn run(session: &Session, request: &Request) -> Result<()> {
+    let site = Site::open(session, &request.stack)?;
+    let name = site.name();
+    if let Err(error) = site.store.storage("find the stack's locks without a lock ID and --unit") {
+        let (id, unit) = request.lock_id.clone().zip(request.unit.clone()).ok_or(error)?;
+        let lock = Lock { unit, id, who: "someone".into(), operation: "unknown".into(), ..Lock::default() };
+        consent(&format!("Release the lock {} of unit {}, unseen?", lock.id, lock.unit), request.auto_approve)?;
+        return locks::release(session, &site.store, name, &lock, "unlock");
+    }
+    let held = site.store.held_locks(name, &site.units())?;
+    if held.is_empty() {
+        console::result(&format!("{name} is not locked."));
+        return Ok(());
+    }
+    held.iter().for_each(|lock| console::result(&format!("{name}: {}", lock.describe(time::now()))));
+    let wanted: Vec<_> = held.iter().filter(|lock| request.lock_id.as_ref().is_none_or(|id| *id == lock.id)).collect();
+    if wanted.is_empty() {
+        let message = format!("{name} has no lock with that ID; another run may have taken its place");
+        return Err(Failure::refusal(message, "Check the holders above.").into());
+    }
+    for lock in &wanted {
+        if lock.id.is_empty() {
+            return Err(locks::held(name, lock).into());
+        }
+        match locks::life(&site.store, name, lock)? {
+            Life::Alive(why) => {
+                let message = format!("the lock of unit {} is in use: {why}", lock.unit);
+                return Err(Failure::refusal(message, "Wait for that run, or cancel it first.").into());
+            }
+            Life::Unsure(why) => console::warn(&why),
+            Life::Unknown => console::warn(&format!("nothing shows whether {} is still at work", lock.who)),
+            Life::Ended => console::progress(&format!("The run that locked unit {} has ended.", lock.unit)),
+        }
+    }
+    consent("Release? Two runs at once can corrupt a state.", request.auto_approve)?;
+    for lock in wanted {
+        locks::release(session, &site.store, name, lock, "unlock")?;
+    }
+    console::result(&format!(
+        "Released. The run may have changed objects that it did not record: `y-iac plan {name}`."
+    ));
+    Ok(())
+}

@@ -1,0 +1,101 @@
+//! The storage client's sign-ins and paging, against stand-ins: no emulator checks these.
+
+use std::collections::BTreeMap;
+
+use serde_json::json;
+
+use super::{objects, state};
+use crate::support::Sandbox;
+use crate::support::server::{Reply, Request, Server};
+
+fn form(request: &Request) -> BTreeMap<String, String> {
+    url::form_urlencoded::parse(&request.body).into_owned().collect()
+}
+
+fn two_units() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.stack("app", "terraform_data: { a: { _unit: a }, b: { _unit: b } }");
+    sandbox
+}
+
+/// The state of the unit that a path names.
+fn stored(path: &str) -> Reply {
+    let unit = if path.contains("/a/") || path.contains("%2Fa%2F") { "a" } else { "b" };
+    Reply::json(200, &state(1, &[(unit, "id")]))
+}
+
+const BOTH: [&str; 2] = ["terraform_data.a  id", "terraform_data.b  id"];
+
+#[test]
+fn s3_is_read_page_by_page_with_a_web_identity() {
+    let server = Server::start(|request| {
+        let page = |unit, rest| {
+            format!(
+                "<ListBucketResult><Contents><Key>p/app/{unit}/terraform.tfstate</Key></Contents>{rest}</ListBucketResult>"
+            )
+        };
+        let text = match (request.path.as_str(), request.query.get("continuation-token").map(String::as_str)) {
+            ("/", _) if form(request)["WebIdentityToken"] == "made-up-oidc-token" => {
+                let keys = "<AccessKeyId>ID</AccessKeyId><SecretAccessKey>made-up-secret</SecretAccessKey><SessionToken>made-up-session</SessionToken>";
+                format!(
+                    "<R><AssumeRoleWithWebIdentityResult><Credentials>{keys}</Credentials></AssumeRoleWithWebIdentityResult></R>"
+                )
+            }
+            _ if request.headers["x-amz-security-token"] != "made-up-session" => return Reply::bytes(403, ""),
+            ("/proxied", _) => "<html><body>Please sign in</body></html>".to_owned(),
+            ("/state", None) => {
+                page("a", "<IsTruncated>true</IsTruncated><NextContinuationToken>n+1/=</NextContinuationToken>")
+            }
+            ("/state", Some("n+1/=")) => page("b", "<IsTruncated>false</IsTruncated>"),
+            (path, _) => return stored(path),
+        };
+        Reply::bytes(200, text)
+    });
+    let mut sandbox = two_units();
+    sandbox
+        .configure("backend: { type: s3, bucket: state, prefix: p, region: us-east-1 }")
+        .write("../token", "made-up-oidc-token\n");
+    let token = sandbox.beside("token").display().to_string();
+    sandbox.set("AWS_ACCESS_KEY_ID", "").set("AWS_SECRET_ACCESS_KEY", "").set("AWS_ENDPOINT_URL", &server.url);
+    sandbox.set("AWS_ROLE_ARN", "arn:aws:iam::123456789012:role/state").set("AWS_WEB_IDENTITY_TOKEN_FILE", &token);
+    assert_eq!(objects(&sandbox), BOTH);
+    sandbox.edit("config.yaml", "bucket: state", "bucket: proxied").run("state list").exits(1).says("not understood");
+}
+
+#[test]
+fn gcs_is_read_page_by_page_with_workload_identity_federation() {
+    let server = Server::start(|request| {
+        let bearer = request.headers.get("authorization").map_or("", String::as_str);
+        let page = |unit, next| json!({ "kind": "storage#objects", "items": [{ "name": format!("p/app/{unit}/default.tfstate") }], "nextPageToken": next });
+        let body = match (request.path.as_str(), bearer) {
+            ("/oidc", "Bearer made-up-request-token") => json!({ "value": "made-up-oidc-token" }),
+            ("/sts", _) if form(request)["subject_token"] == "made-up-oidc-token" => {
+                json!({ "access_token": "made-up-federated" })
+            }
+            ("/impersonate", "Bearer made-up-federated") => json!({ "accessToken": "made-up-access" }),
+            ("/storage/v1/b/state/o", "Bearer made-up-access") if request.query.contains_key("pageToken") => {
+                page("b", None)
+            }
+            ("/storage/v1/b/state/o", "Bearer made-up-access") => page("a", Some("next")),
+            (path, "Bearer made-up-access") => return stored(path),
+            _ => return Reply::bytes(401, ""),
+        };
+        Reply::json(200, &body)
+    });
+    let (mut sandbox, url) = (two_units(), &server.url);
+    let credentials = json!({
+        "type": "external_account", "audience": "pool", "subject_token_type": "urn:ietf:params:oauth:token-type:jwt",
+        "token_url": format!("{url}/sts"), "service_account_impersonation_url": format!("{url}/impersonate"),
+        "credential_source": {
+            "url": format!("{url}/oidc"), "headers": { "Authorization": "Bearer made-up-request-token" },
+            "format": { "type": "json", "subject_token_field_name": "value" },
+        },
+    });
+    sandbox.configure(&format!(
+        "backend: {{ type: gcs, bucket: state, prefix: p, storage_custom_endpoint: '{url}/storage/v1/' }}"
+    ));
+    let file =
+        sandbox.write("../credentials.json", credentials.to_string()).beside("credentials.json").display().to_string();
+    sandbox.set("GOOGLE_OAUTH_ACCESS_TOKEN", "").set("GOOGLE_APPLICATION_CREDENTIALS", &file);
+    assert_eq!(objects(&sandbox), BOTH);
+}
