@@ -1,13 +1,41 @@
 //! `y-iac explain`.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 
-use super::session::Session;
-use crate::model::record::Record;
+use super::report::{input_name, read};
+use super::session::{Session, masked};
+use crate::engine::classify::Classifier;
+use crate::host::{console, mask};
+use crate::model::failure::Failure;
+use crate::model::record::{Record, StackResult, Status};
+use crate::render::terminal;
 
 #[derive(Clone, Default, clap::Args)]
-pub struct Request {}
+pub struct Request {
+    /// The output of the engine, of Terragrunt or of a whole job; `-` is standard input
+    #[arg(value_name = "LOG", default_value = "-")]
+    pub logs: Vec<PathBuf>,
+}
 
-pub fn run(_session: &Session, _request: &Request, _record: &mut Record) -> Result<()> {
-    anyhow::bail!("PLACEHOLDER")
+pub fn run(session: &Session, request: &Request, record: &mut Record) -> Result<()> {
+    let classifier = Classifier::new(session.catalog.errors()?);
+    for path in &request.logs {
+        let name = input_name(path);
+        let log =
+            read(path).map_err(|failure| Failure { message: format!("{name} {}", failure.message), ..failure })?;
+        mask::add_found(&log);
+        let mut result = StackResult::new(name, Status::Failed);
+        result.fail(super::failure::complete(classifier.classify(&log)?));
+        if request.logs.len() > 1 {
+            session.show(&result);
+        } else if let Some(failure) = &masked(&result).failure {
+            let retry = if failure.transient { "A retry may help." } else { "A retry will not help." };
+            let retry = if failure.id.is_some() { format!("  {retry}") } else { String::new() };
+            console::result(&(terminal::failure(failure, console::color()) + &retry));
+        }
+        record.stacks.push(result);
+    }
+    Ok(())
 }

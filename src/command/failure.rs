@@ -1,33 +1,96 @@
 //! From any error to a failure that says whose it is.
 
+use anyhow::Result;
+
 use super::session::Session;
 use crate::catalog::Catalog;
+use crate::engine::classify::{Classifier, shell_word};
+use crate::host::env;
 use crate::model::diagnostic::{Diagnostics, Problem};
 use crate::model::failure::{Category, Failure, Owner, ToolError};
 use crate::model::record::StackResult;
 use crate::render::diagnostic::problem;
+use crate::render::markdown::wording;
 
-pub fn describe(_catalog: &Catalog, error: &anyhow::Error) -> (Failure, Vec<Problem>) {
-    // PLACEHOLDER: classify with the error catalog.
-    if let Some(failure) = error.downcast_ref::<Failure>() {
-        (failure.clone(), Vec::new())
+pub fn describe(catalog: &Catalog, error: &anyhow::Error) -> (Failure, Vec<Problem>) {
+    let mut problems = Vec::new();
+    let failure = if let Some(failure) = error.downcast_ref::<Failure>() {
+        failure.clone()
     } else if let Some(diagnostics) = error.downcast_ref::<Diagnostics>() {
-        (Failure::yaml(diagnostics.to_string()), diagnostics.0.iter().map(problem).collect())
+        problems.extend(diagnostics.0.iter().map(problem));
+        mistakes(diagnostics)
     } else if let Some(tool) = error.downcast_ref::<ToolError>() {
-        (
-            Failure::new(Category::Unknown, Owner::Unknown, tool.to_string())
-                .detail(&tool.log)
-                .at(tool.location.clone()),
-            Vec::new(),
-        )
+        let mut failure = classify(catalog, &tool.log);
+        if failure.id.is_none() {
+            failure.message = format!("{tool}: {}", failure.message);
+        }
+        Failure { location: failure.location.clone().or_else(|| tool.location.clone()), ..failure }
     } else {
-        (Failure::new(Category::Unknown, Owner::Unknown, format!("{error:#}")), Vec::new())
+        let message = format!("{error:#}");
+        let failure = classify(catalog, &message);
+        Failure { detail: failure.detail.clone().filter(|detail| *detail != message), message, ..failure }
+    };
+    (complete(failure), problems)
+}
+
+fn mistakes(diagnostics: &Diagnostics) -> Failure {
+    let mut errors = diagnostics.0.iter().filter(|diagnostic| diagnostic.is_error());
+    let Some(first) = errors.next() else { return Failure::yaml(diagnostics.to_string()) };
+    let location = first.places.first().map(|(span, _)| span.location());
+    let more = match errors.count() {
+        0 => String::new(),
+        more => format!(", and {}", wording::count(more, "more mistake")),
+    };
+    let fix = "Correct what is shown; `y-iac validate` checks it without credentials.";
+    Failure::yaml(format!("{}{more}", first.summary)).fix(fix).at(location)
+}
+
+/// A catalog that cannot be read must not hide the error that it was to explain.
+fn classify(catalog: &Catalog, log: &str) -> Failure {
+    let classified: Result<_> = catalog.errors().and_then(|entries| Classifier::new(entries).classify(log));
+    classified.unwrap_or_else(|error| {
+        Failure::new(Category::Unknown, Owner::Unknown, format!("the error is not explained, because {error:#}"))
+            .detail(log)
+    })
+}
+
+/// Gives a failure the fix and the runbook of its kind, where it has none of its own.
+pub(super) fn complete(mut failure: Failure) -> Failure {
+    let usual = match failure.category {
+        _ if failure.refused => None,
+        Category::Auth => Some("wrong-credentials"),
+        Category::Lock => Some("stuck-lock"),
+        Category::Backend => Some("missing-backend"),
+        Category::Conflict => Some("import"),
+        Category::State => Some("state-restore"),
+        Category::Provider => Some("bad-release"),
+        Category::Throttle | Category::Network | Category::Quota => Some("limits"),
+        Category::Yaml | Category::Runner | Category::Gate | Category::Unknown => None,
+    };
+    failure.runbook = failure.runbook.as_deref().or(usual).map(runbook_link);
+    let fix = wording::default_fix(&failure);
+    failure.fix.get_or_insert_with(|| fix.to_owned());
+    failure
+}
+
+/// In the action, the page of the very release that runs. Elsewhere, its path in Y-IaC's repository.
+fn runbook_link(runbook: &str) -> String {
+    if runbook.contains('/') {
+        return runbook.to_owned();
+    }
+    let path = format!("docs/runbooks/{runbook}.md");
+    match ["GITHUB_SERVER_URL", "GITHUB_ACTION_REPOSITORY", "GITHUB_ACTION_REF"].map(env::get) {
+        [Some(server), Some(repository), Some(reference)] => format!("{server}/{repository}/blob/{reference}/{path}"),
+        _ => path,
     }
 }
 
 impl Session {
     pub fn fail(&self, result: &mut StackResult, error: &anyhow::Error) {
-        let (failure, problems) = describe(&self.catalog, error);
+        let (mut failure, problems) = describe(&self.catalog, error);
+        if failure.id.is_some() {
+            failure.fix = failure.fix.map(|fix| fix.replace(" STACK`", &format!(" {}`", shell_word(&result.name))));
+        }
         result.problems.extend(problems);
         result.fail(failure);
     }

@@ -5,6 +5,7 @@ pub mod backend;
 pub mod change;
 pub mod diagnostic;
 pub mod drift;
+pub mod errors;
 pub mod failure;
 pub mod fleet;
 pub mod gate;

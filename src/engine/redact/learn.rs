@@ -2,9 +2,8 @@
 //! given to the masker, which then finds it wherever else it turns up.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 use serde::Deserialize;
 use serde_json::Value as Json;
 use serde_json::value::RawValue;
@@ -163,9 +162,7 @@ fn all(value: &Json) {
 /// A provider marks an argument such as a parameter's value whatever it holds. A cloud's own name for an
 /// object stays hidden there, but is no secret elsewhere.
 fn is_identifier(text: &str) -> bool {
-    static IDENTIFIER: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        let aws = "(vpc|subnet|sg|sgr|rtb|igw|nat|eni|eipalloc|acl|vpce|pcx|tgw|i|ami|vol|snap|lt|fs)-[0-9a-f]{8,17}";
-        Regex::new(&format!("^({aws}|(arn:aws[a-z-]*:|/subscriptions/|projects/)[A-Za-z0-9:/_.*-]+)$")).ok()
-    });
-    IDENTIFIER.as_ref().is_some_and(|identifier| identifier.is_match(text))
+    regex!("^(vpc|subnet|sg|sgr|rtb|igw|nat|eni|eipalloc|acl|vpce|pcx|tgw|i|ami|vol|snap|lt|fs)-[0-9a-f]{8,17}$")
+        .is_match(text)
+        || regex!("^(arn:aws[a-z-]*:|/subscriptions/|projects/)[A-Za-z0-9:/_.*-]+$").is_match(text)
 }

@@ -1,11 +1,9 @@
 //! The shapes in which one secret can turn up.
 
-use std::sync::LazyLock;
-
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use regex::Regex;
+use regex::regex;
 
 /// A line or a phrase of a secret is looked for on its own from this length.
 const PART: usize = 8;
@@ -21,12 +19,11 @@ const COMMON: &str = "true false null none yes no on off enabled disabled defaul
 
 /// Whether masking this would hide ordinary words and protect nothing.
 pub fn is_common(value: &str) -> bool {
-    static REGION: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"^[a-z]{2,6}(-gov)?-(north|south|east|west|central){1,2}-?[0-9][a-z]?$").ok());
     !value.chars().any(char::is_alphanumeric) && value.len() < PART
         || value.len() < 4 && value.bytes().all(|byte| byte.is_ascii_digit())
         || value.len() < 12 && COMMON.split(' ').any(|word| word.eq_ignore_ascii_case(value))
-        || REGION.as_ref().is_some_and(|region| region.is_match(value))
+        || value.len() < 26
+            && regex!(r"^[a-z]{2,6}(-gov)?-(north|south|east|west|central){1,2}-?[0-9][a-z]?$").is_match(value)
 }
 
 pub fn of(secret: &str) -> Vec<String> {

@@ -1,8 +1,6 @@
 //! Secrets that nothing marks, known by the name beside them.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 
 const SECRET_WORDS: &str = "pass passphrase pwd secrets credential credentials apikey pat dsn sas authorization";
 
@@ -37,18 +35,12 @@ fn words(name: &str) -> Vec<String> {
     spaced.split_whitespace().map(str::to_owned).collect()
 }
 
-fn compiled(pattern: &str) -> Option<Regex> {
-    Regex::new(pattern).ok()
-}
-
 /// A quick test that nearly every name and text fails.
 fn has_hint(text: &str) -> bool {
-    static HINT: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        compiled(
-            r"(?i-u)pass|pwd|secret|token|credential|key|connection|webhook|authorization|dsn|sas|pat$|pat[^a-z]|sig=|bearer |@",
-        )
-    });
-    HINT.as_ref().is_some_and(|hint| hint.is_match(text))
+    regex!(
+        r"(?i-u)pass|pwd|secret|token|credential|key|connection|webhook|authorization|dsn|sas|pat(\b|_)|sig=|bearer |@"
+    )
+    .is_match(text)
 }
 
 /// Whether a name such as `secret_arn` or `valueFrom` only points at a secret.
@@ -85,31 +77,28 @@ pub fn is_credential_variable(name: &str) -> bool {
 
 /// The secrets that a configuration file, a script, a URL or a log names as such.
 pub fn found_in(text: &str) -> Vec<&str> {
-    static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-        let name = r"(?<name>[A-Za-z][A-Za-z0-9_.-]*)";
-        let quoted = r#""(?<double>(?:[^"\\\n]|\\.)+)"|'(?<single>[^'\n]+)'"#;
-        let to_line_end = format!(r#"(?:{quoted}|(?<bare>[^ \t\r\n"']+)[ \t\r]*(?:$|[ \t]#))"#);
-        [
-            format!(r"(?m)^[ \t-]*(?:export )?{name}[ \t]*[:=][ \t]*{to_line_end}"),
-            format!(r#"(?m)name:[ \t]*["']?{name}["']?[ \t\r]*\n[ \t]*value:[ \t]*{to_line_end}"#),
-            format!(r#"{name}["']?[ \t]*[:=][ \t]*(?:{quoted})"#),
-            format!(r#"{name}=(?<bare>[^ \t\r\n"';&,]+)"#),
-            r"://[^/:@ \n]*:(?<bare>[^/ \n]+)@".to_owned(),
-            r"(?:[?&]sig=|Bearer |Authorization: Basic )(?<bare>[A-Za-z0-9%+/=._~-]{16,})".to_owned(),
-            r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?<bare>[^-]+)-----END".to_owned(),
-        ]
-        .iter()
-        .filter_map(|pattern| compiled(pattern))
-        .collect()
-    });
     if !text.contains([':', '=', '\n', ' ']) || !has_hint(text) {
         return Vec::new();
     }
-    let matches = PATTERNS.iter().flat_map(|pattern| pattern.captures_iter(text));
+    let patterns = [
+        // A line of YAML, INI or a shell script.
+        regex!(
+            r#"(?m)^[ \t-]*(?:export )?(?<name>[A-Za-z][A-Za-z0-9_.-]*)[ \t]*[:=][ \t]*(?<value>[^ \t\r\n"']+)[ \t\r]*(?:$|[ \t]#)"#
+        ),
+        regex!(
+            r#"name:[ \t]*["']?(?<name>[A-Za-z][A-Za-z0-9_.-]*)["']?[ \t\r]*\n[ \t]*value:[ \t]*["']?(?<value>[^\r\n]*[^ \r\n"'])"#
+        ),
+        regex!(r#"(?<name>[A-Za-z][A-Za-z0-9_.-]*)"?[ \t]*[:=][ \t]*"(?<value>(?:[^"\\\n]|\\.)+)""#),
+        regex!(r"(?<name>[A-Za-z][A-Za-z0-9_.-]*)'?[ \t]*[:=][ \t]*'(?<value>[^'\n]+)'"),
+        regex!(r#"(?<name>[A-Za-z][A-Za-z0-9_.-]*)=(?<value>[^ \t\r\n"';&,]+)"#),
+        regex!(r"://[^/:@ \n]*:(?<value>[^/ \n]+)@"),
+        regex!(r"(?:[?&]sig=|Bearer |Authorization: Basic )(?<value>[A-Za-z0-9%+/=._~-]{16,})"),
+        regex!(r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?<value>[^-]+)-----END"),
+    ];
+    let matches = patterns.iter().flat_map(|pattern| pattern.captures_iter(text));
     matches
         .filter(|found| found.name("name").is_none_or(|name| is_secret_name(name.as_str())))
-        .filter_map(|found| ["double", "single", "bare"].iter().find_map(|group| found.name(group)))
-        .map(|value| value.as_str())
+        .filter_map(|found| Some(found.name("value")?.as_str()))
         .filter(|value| value.len() >= 6 && !is_placeholder(value))
         .collect()
 }

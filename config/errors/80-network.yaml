@@ -1,0 +1,68 @@
+- id: too-many-requests
+  category: throttle
+  owner: cloud
+  transient: true
+  signs: ['(?i)too many requests', '(StatusCode[:=]|[sS]tatus( code)?:?|Error|HTTP) ?429\b', '\]\[429\]', 'client rate limiter Wait returned an error']
+  retry: ['(?i)429 Too Many Requests', '\]\[429\]']
+  summary: a service is limiting the rate of requests
+  fix: Run it again; if it recurs, lower `--parallelism`.
+  runbook: limits
+
+- id: certificate
+  category: network
+  owner: cloud
+  signs: ['x509: certificate']
+  summary: a server's certificate is not trusted
+  fix: If a proxy inspects TLS, name its CA in SSL_CERT_FILE; else check the address and the certificate.
+  runbook: limits
+
+- id: dns
+  category: network
+  owner: cloud
+  transient: true
+  signs: ['no such host', 'server misbehaving', '(?i)temporary failure in name resolution']
+  retry: ['server misbehaving', '(?i)temporary failure in name resolution']
+  summary: a host name could not be resolved
+  fix: Run it again; if it recurs, check the name, and the runner's DNS for private endpoints.
+  runbook: limits
+
+- id: connection-lost
+  category: network
+  owner: cloud
+  transient: true
+  signs: ['connection reset by peer', '": (unexpected )?EOF', 'write: broken pipe', 'http2: (client connection lost|server sent GOAWAY)']
+  summary: a connection broke
+  fix: Run it again.
+  runbook: limits
+
+- id: unreachable
+  category: network
+  owner: cloud
+  transient: true
+  signs: ['connect: (connection refused|network is unreachable|no route to host)']
+  retry: []
+  summary: a service cannot be reached
+  fix: Run it again; if it recurs, check its address, and the runner's proxy and firewall.
+  runbook: limits
+
+- id: timeout
+  category: network
+  owner: cloud
+  transient: true
+  signs: ['TLS handshake timeout', 'i/o timeout', 'context deadline exceeded', 'Client\.Timeout exceeded', 'connection timed out', 'etcdserver: request timed out']
+  # The other signs also end a search for credentials, which no retry helps.
+  retry: ['TLS handshake timeout', 'etcdserver: request timed out']
+  summary: a request timed out
+  fix: Run it again; if it recurs, check the runner's proxy and firewall.
+  runbook: limits
+
+- id: server-error
+  category: network
+  owner: cloud
+  transient: true
+  signs: ['(StatusCode[:=]|[sS]tatus( code)?:?|Error|HTTP) ?50[0234]\b', '\b50[0234] (Internal Server Error|Bad Gateway|Service Unavailable|Gateway Time-?out|Server Error)', '\]\[50[0234]\]', 'server is currently unable to handle the request']
+  # AWS reports a lack of capacity as 500.
+  retry: ['(StatusCode[:=]|status|Error) ?50[234]\b', '\b50[234] (Bad Gateway|Service Unavailable|Gateway Time-?out)']
+  summary: the service failed on its own side
+  fix: Run it again; if it recurs, read the service's status page.
+  runbook: limits
