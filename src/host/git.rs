@@ -36,7 +36,7 @@ impl Checkout {
         // In a container the checkout belongs to another user, whom git does not trust unless told.
         let trusted = format!("safe.directory={}", self.0.display());
         // A git hook that runs Y-IaC sets these for its own folder.
-        let program = ["GIT_DIR", "GIT_WORK_TREE"].iter().fold(Program::new("git"), Program::without);
+        let program = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"].iter().fold(Program::new("git"), Program::without);
         program
             .args(["--no-optional-locks", "-c", &trusted, "-c", "core.fsmonitor=false", "-c", "maintenance.auto=false"])
             .args(args)
@@ -85,6 +85,17 @@ fn owner_and_name(remote: &str) -> Option<String> {
     let mut parts = path.rsplit('/').filter(|part| !part.is_empty() && *part != "_git");
     let name = parts.next()?;
     Some(format!("{}/{}", parts.next()?, name.strip_suffix(".git").unwrap_or(name)))
+}
+
+/// The files that git holds, by their paths from the top of the checkout; none outside one.
+pub fn tracked(dir: &Path) -> BTreeSet<String> {
+    let listed = Checkout::around(dir).and_then(|(checkout, _)| checkout.list(&["ls-files", "-z"]));
+    listed.unwrap_or_default().into_iter().collect()
+}
+
+/// Makes a folder an empty repository.
+pub fn start(dir: &Path) -> Result<()> {
+    succeeded(Checkout(dir.to_owned()).git(&["init", "--quiet"]).run()?).map(drop)
 }
 
 /// The files below `dir` as they were at a commit, which is fetched if the clone lacks it.

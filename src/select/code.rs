@@ -3,6 +3,7 @@
 mod discover;
 mod footprint;
 mod paths;
+mod terragrunt;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -11,7 +12,9 @@ use hcl_edit::Span as _;
 use hcl_edit::structure::{Block, Body};
 
 pub use footprint::Footprint;
+pub use terragrunt::reads_output;
 
+use crate::model::diagnostic::text;
 use crate::model::source::{SourceFile, Span};
 use crate::model::tree::{self, Tree};
 
@@ -37,8 +40,13 @@ impl Code {
         Self { tree, parsed: Mutex::default() }
     }
 
-    fn has(&self, path: &str) -> bool {
+    pub fn has(&self, path: &str) -> bool {
         self.tree.paths().binary_search_by(|own| own.as_str().cmp(path)).is_ok()
+    }
+
+    /// Whether a folder holds a module or a `terragrunt.hcl`.
+    pub fn is_code(&self, folder: &str) -> bool {
+        self.terragrunt_file(folder).is_some() || self.module(folder).next().is_some()
     }
 
     fn terragrunt_file(&self, folder: &str) -> Option<String> {
@@ -46,15 +54,14 @@ impl Code {
     }
 
     /// The files of the module in a folder.
-    fn module<'a>(&'a self, folder: &'a str) -> impl Iterator<Item = &'a String> {
+    pub fn module<'a>(&'a self, folder: &'a str) -> impl Iterator<Item = &'a String> {
         self.tree.below(folder).iter().filter(move |path| is_terraform(path) && tree::parent(path) == folder)
     }
 
     /// `None` for a file that does not parse. The engine says what is wrong with it.
     fn file(&self, path: &str) -> Option<Arc<File>> {
         let parse = || {
-            let text = String::from_utf8(self.tree.read(path).ok()??).ok()?;
-            let text = text.trim_start_matches('\u{feff}').to_owned();
+            let text = text::decode(&self.tree.read(path).ok()??);
             let body = if path.ends_with(".json") { from_json(&text)? } else { text.parse().ok()? };
             Some(Arc::new(File { source: SourceFile::new(path, text), body }))
         };

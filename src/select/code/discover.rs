@@ -32,11 +32,11 @@ impl Code {
     }
 
     /// The roots that the patterns of `roots` stand for, and the patterns that match nothing.
-    pub fn listed<'a>(
+    pub fn listed(
         &self,
-        patterns: &'a [String],
+        patterns: &[String],
         yaml_stacks: &BTreeSet<String>,
-    ) -> Result<(Roots, Vec<&'a str>), Diagnostics> {
+    ) -> Result<(Roots, Vec<String>), Diagnostics> {
         let candidates = self.candidates(yaml_stacks);
         let (mut roots, mut named, mut idle) = (Roots::new(), BTreeSet::new(), Vec::new());
         for pattern in patterns {
@@ -49,7 +49,7 @@ impl Code {
                 continue;
             }
             let found: Vec<_> = candidates.iter().filter(|(folder, _)| matches(folder)).collect();
-            idle.extend(found.is_empty().then_some(pattern.as_str()));
+            idle.extend(found.is_empty().then(|| pattern.clone()));
             roots.extend(found.into_iter().map(|(folder, kind)| (folder.clone(), *kind)));
             named.insert(path);
         }

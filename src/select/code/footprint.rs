@@ -8,8 +8,10 @@ use hcl_edit::visit::Visit;
 
 use super::paths::{Mentions, Scope};
 use super::{Code, is_terraform};
+use crate::model::stack::LOCK_FILE;
 use crate::model::tree;
 use crate::select::ancestors;
+use crate::select::edits::Edits;
 
 type Locals = BTreeMap<String, (String, Expression)>;
 
@@ -172,7 +174,7 @@ impl Footprint {
             }
             if self.modules.contains(folder) {
                 let inside = tree::inside(folder, path).unwrap_or(path);
-                let hidden = inside.starts_with('.') && inside != ".terraform.lock.hcl";
+                let hidden = inside.starts_with('.') && inside != LOCK_FILE;
                 let settings = ["config.yaml", "config.yml", "waivers.yaml"].contains(&inside);
                 // Code in a folder below is a module that it does not call.
                 return !(hidden || settings || is_terraform(path) || path.ends_with(".md") || is_left_by_a_run(path));
@@ -185,9 +187,27 @@ impl Footprint {
         self.places().any(|place| tree::inside(path, place).is_some())
     }
 
-    /// Whether a path could be among what `unsure` stands for.
-    pub fn may_use(&self, path: &str, is_stack: &dyn Fn(&str) -> bool) -> bool {
-        self.unsure && (is_terraform(path) || path.ends_with(".hcl")) && !is_stack(tree::parent(path))
+    /// The edits that bear on it, each under the words for its reason.
+    pub fn touched<'a>(
+        &self,
+        edits: &'a Edits,
+        is_stack: &dyn Fn(&str) -> bool,
+    ) -> BTreeMap<&'static str, Vec<&'a str>> {
+        let mut touched: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for path in self.places().flat_map(|place| edits.touching(place)).filter(|path| self.uses(path, is_stack)) {
+            let what = match ancestors(path).find(|folder| self.modules.contains(*folder)) {
+                Some(folder) if folder == self.root => "its files changed",
+                _ if self.includes.contains(path) => "a file that it includes changed",
+                Some(_) => "a module that it uses changed",
+                None => "a file that it reads changed",
+            };
+            touched.entry(what).or_default().push(path);
+        }
+        if self.unsure && touched.is_empty() {
+            let code = |path: &&str| (is_terraform(path) || path.ends_with(".hcl")) && !is_stack(tree::parent(path));
+            touched.insert("code that it may use changed", edits.below(".").filter(code).collect());
+        }
+        touched
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use hcl_edit::expr::{Expression, FuncCall, Traversal, TraversalOperator};
+use hcl_edit::structure::Block;
 use hcl_edit::template::Element;
 use hcl_edit::visit::{self, Visit};
 
@@ -172,19 +173,41 @@ impl<'a> Mentions<'a> {
     fn places(&self, text: &Text) -> Vec<String> {
         [self.scope.root, self.scope.here].iter().filter_map(|from| text.place(from)).collect()
     }
+
+    /// Looks into an expression without taking the whole of it, or its start, for a path.
+    fn visit_parts(&mut self, expression: &Expression) {
+        let Expression::StringTemplate(template) = expression else { return visit::visit_expr(self, expression) };
+        for (at, element) in template.iter().enumerate() {
+            match element {
+                Element::Interpolation(start) if at == 0 => self.visit_parts(&start.expr),
+                other => self.visit_element(other),
+            }
+        }
+    }
 }
 
 impl Visit for Mentions<'_> {
+    fn visit_block(&mut self, block: &Block) {
+        if block.has_ident("locals") {
+            // A local counts where it is used, which may be as the start of a longer path.
+            block.body.attributes().for_each(|local| self.visit_parts(&local.value));
+        } else {
+            visit::visit_block(self, block);
+        }
+    }
+
     fn visit_expr(&mut self, expression: &Expression) {
-        if matches!(expression, Expression::String(_) | Expression::StringTemplate(_)) {
+        if matches!(expression, Expression::String(_) | Expression::StringTemplate(_) | Expression::Traversal(_)) {
             let text = self.scope.text(expression);
             if text.is_path() {
-                // A folder above the root is a base for other paths, and not all read.
-                let places = self.places(&text).into_iter();
-                self.named.extend(places.filter(|place| tree::inside(place, self.scope.root).is_none()));
+                // The folders that hold the code are bases for other paths, and not all read.
+                let is_base =
+                    |place: &String| place == self.scope.here || tree::inside(place, self.scope.root).is_some();
+                let places: Vec<_> = self.places(&text).into_iter().filter(|place| !is_base(place)).collect();
+                self.named.extend(places);
             }
         }
-        visit::visit_expr(self, expression);
+        self.visit_parts(expression);
     }
 
     fn visit_func_call(&mut self, call: &FuncCall) {

@@ -1,0 +1,109 @@
+//! The whole checkout, since existing code may call modules that lie above the root.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use anyhow::Result;
+
+use crate::command::session::Session;
+use crate::host::disk::{self, DiskTree};
+use crate::host::{git, threads};
+use crate::model::diagnostic::text;
+use crate::model::source::{SourceFile, SourceMap, Span};
+use crate::model::tree;
+use crate::select::code::{Code, Footprint};
+
+/// Paths here are from the top of the checkout.
+pub struct Checkout {
+    pub top: PathBuf,
+    /// The session's root.
+    root: String,
+    pub code: Code,
+    tracked: OnceLock<BTreeSet<String>>,
+}
+
+/// The top of the session's checkout, and the path from there to its root.
+pub fn position(session: &Session) -> (PathBuf, String) {
+    let top = disk::checkout_of(&session.root).unwrap_or(&session.root);
+    let inside = session.root.strip_prefix(top).map(|path| path.to_string_lossy()).unwrap_or_default();
+    (top.to_owned(), tree::join(".", &inside).unwrap_or_default())
+}
+
+fn seen_from(mut folder: &str, path: &str) -> String {
+    let mut up = String::new();
+    loop {
+        match tree::inside(folder, path) {
+            Some(inside) => return up + inside,
+            None => (folder, up) = (tree::parent(folder), up + "../"),
+        }
+    }
+}
+
+impl Checkout {
+    /// Its files are listed and parsed once in a run.
+    pub fn of(session: &Session) -> Result<Arc<Self>> {
+        static OPEN: Mutex<BTreeMap<PathBuf, Arc<Checkout>>> = Mutex::new(BTreeMap::new());
+        let mut open = threads::lock(&OPEN);
+        if let Some(checkout) = open.get(&session.root) {
+            return Ok(checkout.clone());
+        }
+        let (top, root) = position(session);
+        let files = if root == "." { session.repository()?.tree.clone() } else { Arc::new(DiskTree::open(&top)?) };
+        let checkout = Arc::new(Self { top, root, code: Code::new(files), tracked: OnceLock::new() });
+        open.insert(session.root.clone(), checkout.clone());
+        Ok(checkout)
+    }
+
+    /// A stack's folder.
+    pub fn folder(&self, name: &str) -> String {
+        tree::join(&self.root, name).unwrap_or_default()
+    }
+
+    pub fn footprint(&self, name: &str) -> Footprint {
+        self.code.footprint(&self.folder(name))
+    }
+
+    pub fn path(&self, path: &str) -> PathBuf {
+        self.top.join(path).components().collect()
+    }
+
+    /// As stacks and locations are named.
+    pub fn seen_from_root(&self, path: &str) -> String {
+        seen_from(&self.root, path)
+    }
+
+    /// Each line of the root's code, under the name that the engine or Terragrunt gives its file.
+    pub fn source_map(&self, footprint: &Footprint) -> SourceMap {
+        let mut map = SourceMap::default();
+        let modules = footprint.modules.iter().flat_map(|folder| self.code.module(folder));
+        let modules = modules.filter_map(|path| Some((seen_from(footprint.main.as_ref()?, path), path)));
+        let includes = footprint.includes.iter().map(|path| (self.path(path).to_string_lossy().into_owned(), path));
+        for (name, path) in modules.chain(includes) {
+            let Ok(Some(bytes)) = self.code.tree.read(path) else { continue };
+            let file = SourceFile::new(self.seen_from_root(path), text::decode(&bytes));
+            let mut end = 0;
+            let line = |line: &str| {
+                end += line.len();
+                Some(Span { file: file.clone(), range: end - line.trim_start_matches([' ', '\t']).len()..end })
+            };
+            map.0.insert(name, file.text.split_inclusive('\n').map(line).collect());
+        }
+        map
+    }
+
+    pub fn is_stack(&self, session: &Session, folder: &str) -> bool {
+        let name = tree::inside(&self.root, folder);
+        name.zip(session.all_stacks().ok()).is_some_and(|(name, stacks)| stacks.contains_key(name))
+    }
+
+    /// The files of `code` that a root may use.
+    pub fn files<'a>(&self, session: &Session, code: &'a Code, footprint: &'a Footprint) -> BTreeSet<&'a String> {
+        let at = |place: &'a String| code.has(place).then_some(place).into_iter().chain(code.tree.below(place));
+        footprint.places().flat_map(at).filter(|path| footprint.uses(path, &|at| self.is_stack(session, at))).collect()
+    }
+
+    pub fn is_tracked(&self, path: &str) -> bool {
+        self.tracked.get_or_init(|| git::tracked(&self.top)).contains(path)
+    }
+}

@@ -1,0 +1,89 @@
+//! Leaving the workspace as it was found.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use anyhow::{Context, Result};
+
+use crate::host::{disk, threads};
+
+enum Was {
+    Absent,
+    File(Vec<u8>),
+    Folder,
+}
+
+/// How many claims each path has. Two plans of one root overlap, as do roots that share a dependency.
+static CLAIMED: Mutex<BTreeMap<PathBuf, (usize, Was)>> = Mutex::new(BTreeMap::new());
+
+/// A path that a tool may write. When its last claim is dropped, a file is put back as it was, and
+/// what was not there is removed, unless it holds a state.
+pub struct Claim(PathBuf);
+
+impl Claim {
+    pub fn on(path: PathBuf) -> Result<Self> {
+        let mut claimed = threads::lock(&CLAIMED);
+        if let Some((count, _)) = claimed.get_mut(&path) {
+            *count += 1;
+        } else if path.is_file() {
+            let bytes = std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+            claimed.insert(path.clone(), (1, Was::File(bytes)));
+        } else {
+            claimed.insert(path.clone(), (1, if path.symlink_metadata().is_ok() { Was::Folder } else { Was::Absent }));
+        }
+        Ok(Self(path))
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        let mut claimed = threads::lock(&CLAIMED);
+        let Some((count, was)) = claimed.get_mut(&self.0) else { return };
+        *count -= 1;
+        if *count > 0 {
+            return;
+        }
+        // What stays behind is untidy, and no reason to fail a run.
+        let _ = match was {
+            Was::Absent if states_below(&self.0).is_empty() => disk::remove(&self.0),
+            Was::File(bytes) if std::fs::read(&self.0).ok().as_ref() != Some(bytes) => disk::write(&self.0, bytes),
+            _ => Ok(()),
+        };
+        claimed.remove(&self.0);
+    }
+}
+
+/// The `terraform.tfstate` of a `.terraform` folder is no state: it notes the backend's settings.
+pub fn states_below(folder: &Path) -> Vec<PathBuf> {
+    let (mut states, mut waiting) = (Vec::new(), vec![folder.to_owned()]);
+    while let Some(folder) = waiting.pop() {
+        if folder.ends_with(".terraform") {
+            continue;
+        }
+        for item in std::fs::read_dir(&folder).into_iter().flatten().flatten() {
+            if item.file_type().is_ok_and(|kind| kind.is_dir()) {
+                waiting.push(item.path());
+            } else if is_state(&item.path()) {
+                states.push(item.path());
+            }
+        }
+    }
+    states
+}
+
+/// A local backend may give its file any name.
+fn is_state(path: &Path) -> bool {
+    use std::io::Read;
+    let mut start = Vec::new();
+    let read = std::fs::File::open(path).and_then(|file| file.take(256).read_to_end(&mut start));
+    let start = String::from_utf8_lossy(&start);
+    let named = path.extension().is_some_and(|ending| ending == "tfstate");
+    let backup = path.extension().is_some_and(|ending| ending == "backup");
+    named
+        || (read.is_ok()
+            && !backup
+            && start.starts_with('{')
+            && start.contains("\"serial\"")
+            && start.contains("\"lineage\""))
+}

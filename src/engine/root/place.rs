@@ -1,0 +1,75 @@
+//! Where a root keeps its state.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde_json::Value as Json;
+
+use super::Root;
+use crate::host::env;
+use crate::model::tree;
+
+/// The settings that tell one state from another. None of them is a secret.
+const NAMING: [&str; 12] = [
+    "hostname",
+    "organization",
+    "storage_account_name",
+    "container_name",
+    "bucket",
+    "prefix",
+    "key",
+    "path",
+    "schema_name",
+    "namespace",
+    "secret_suffix",
+    "workspaces",
+];
+
+pub enum Place {
+    /// As the code gives it, so perhaps from the folder where the engine runs.
+    Local(PathBuf),
+    Remote(String),
+}
+
+impl Place {
+    pub(super) fn is_relative(&self) -> bool {
+        matches!(self, Self::Local(path) if path.is_relative())
+    }
+}
+
+impl Root {
+    /// From what `init` noted.
+    pub fn place(&self) -> Result<Place> {
+        let data = self.work.join(".terraform");
+        let noted: Json = match std::fs::read(data.join("terraform.tfstate")) {
+            Ok(bytes) => serde_json::from_slice(&bytes).ok().context("the backend's settings cannot be read")?,
+            Err(_) => Json::Null,
+        };
+        let selected = || std::fs::read_to_string(data.join("environment")).ok().map(|name| name.trim().to_owned());
+        let workspace = env::get("TF_WORKSPACE").or_else(selected).filter(|name| name != "default");
+        let (kind, config) = (noted["backend"]["type"].as_str().unwrap_or("local"), &noted["backend"]["config"]);
+        let setting = |name: &str| config[name].as_str().filter(|text| !text.is_empty());
+        if kind == "local" {
+            return Ok(Place::Local(match workspace {
+                Some(name) => [setting("workspace_dir").unwrap_or("terraform.tfstate.d"), &name, "terraform.tfstate"]
+                    .iter()
+                    .collect(),
+                None => setting("path").unwrap_or("terraform.tfstate").into(),
+            }));
+        }
+        let parts: Vec<_> = NAMING.iter().filter_map(|name| setting(name).or(config[name]["name"].as_str())).collect();
+        let workspace = workspace.map(|name| format!(" in workspace {name}")).unwrap_or_default();
+        Ok(Place::Remote(format!("{kind}://{}{workspace}", parts.join("/"))))
+    }
+
+    /// A local state's path with no `..` in it, since the folders that it passes may be gone.
+    pub fn absolute(&self, state: &Path) -> PathBuf {
+        let path = self.work.join(state);
+        tree::join(".", path.to_string_lossy().trim_start_matches('/')).map_or(path, |plain| Path::new("/").join(plain))
+    }
+
+    /// The state as the backend gives it; empty when there is none.
+    pub fn pull(&self) -> Result<Vec<u8>> {
+        self.document("reading the state", self.command(&self.folder, ["state", "pull"]))
+    }
+}

@@ -1,0 +1,108 @@
+//! Finding existing code, and following what it is made of.
+
+use super::{THING, listed, selects};
+use crate::support::Sandbox;
+
+const INCLUDE: &str = "include \"root\" {\n  path = find_in_parent_folders(\"root.hcl\")\n}\n";
+
+fn estate() -> Sandbox {
+    let sandbox = Sandbox::empty();
+    let net = "module \"a\" { source = \"../../lib/outer\" }\nmodule \"b\" { source = \"acme/vpc/aws\" }\n\
+               locals { motd = file(\"${path.module}/../../texts/motd.txt\") }\n";
+    sandbox.write("tf/net/main.tf", format!("\u{feff}{}", net.replace('\n', "\r\n"))).write("texts/motd.txt", "hello");
+    sandbox.write("tf/json/main.tf.json", r#"{"module": {"a": {"source": "../../lib/json"}}}"#);
+    sandbox.write("lib/outer/main.tf", "module \"inner\" { source = \"./inner\" }\n");
+    for module in ["lib/outer/inner", "lib/json", "lib/app", "modules/unused", "modules/unused/examples/a", "live/vpc"]
+    {
+        sandbox.write(&format!("{module}/main.tf"), "locals {}\n");
+    }
+    sandbox
+        .write("live/root.hcl", "locals {\n  env = read_terragrunt_config(find_in_parent_folders(\"env.hcl\"))\n}\n");
+    sandbox.write("live/env.hcl", "locals { name = \"dev\" }\n").write("live/vpc/terragrunt.hcl", INCLUDE);
+    sandbox.write("live/common/app.hcl", "locals { base = \"${get_repo_root()}/lib\" }\n");
+    let app = r#"
+include "common" {
+  path   = "${dirname(find_in_parent_folders("root.hcl"))}/common/app.hcl"
+  expose = true
+}
+terraform { source = "${include.common.locals.base}//app" }
+dependency "vpc" { config_path = "../vpc" }
+"#;
+    sandbox.write("live/app/terragrunt.hcl", format!("{INCLUDE}{app}"));
+    sandbox.write("old/terragrunt.hcl", "inputs = {}\n");
+    sandbox.write(
+        "old/db/terragrunt.hcl",
+        "include { path = find_in_parent_folders() }\nterraform { source = \"git::https://example.test/db\" }\n",
+    );
+    sandbox.commit("first");
+    sandbox
+}
+
+fn stacks(sandbox: &Sandbox) -> Vec<String> {
+    listed(&sandbox.run("changed --base 0000000").ok())
+        .iter()
+        .map(|line| line.split(':').next().unwrap().to_owned())
+        .collect()
+}
+
+#[test]
+fn roots_are_found_without_settings_and_listed_with_them() {
+    let sandbox = estate();
+    assert_eq!(stacks(&sandbox), ["live/app", "live/vpc", "old/db", "tf/json", "tf/net"]);
+    sandbox.stack("tf/yaml", THING).write("tf/yaml/extra.tf", "").configure("");
+    assert_eq!(stacks(&sandbox), ["tf/yaml"]);
+    sandbox.configure("roots: [./tf/*, \"!tf/json\", old/**, lib/outer/, typo/*]");
+    assert_eq!(stacks(&sandbox), ["lib/outer", "old/db", "tf/net", "tf/yaml"]);
+    sandbox
+        .run("changed --base HEAD")
+        .ok()
+        .says("`typo/*` under `roots` matches no folder")
+        .says("no longer among the roots");
+    sandbox.configure("roots: [../elsewhere]").run("changed --base HEAD").exits(1).says("leads outside the root");
+}
+
+#[test]
+fn selection_follows_modules_includes_files_and_dependencies() {
+    let sandbox = estate();
+    sandbox
+        .write("tf/net/README.md", "Words.")
+        .write("modules/unused/main.tf", "")
+        .write("tf/net/terraform.tfstate", "");
+    selects(&sandbox, &[]);
+    sandbox.write("tf/net/prod.auto.tfvars", "a = 1\n");
+    selects(&sandbox, &["tf/net: its files changed: tf/net/prod.auto.tfvars"]);
+    sandbox.write("lib/outer/inner/more.tf", "").write("texts/motd.txt", "goodbye").write("lib/json/main.tf", "");
+    selects(
+        &sandbox,
+        &[
+            "tf/json: a module that it uses changed: lib/json/main.tf",
+            "tf/net: a file that it reads changed: texts/motd.txt; a module that it uses changed: lib/outer/inner/more.tf",
+        ],
+    );
+    sandbox.write("lib/app/main.tf", "").write("old/terragrunt.hcl", "");
+    selects(
+        &sandbox,
+        &[
+            "live/app: a module that it uses changed: lib/app/main.tf",
+            "old/db: a file that it includes changed: old/terragrunt.hcl",
+        ],
+    );
+    sandbox.write("live/vpc/main.tf", "");
+    selects(&sandbox, &["live/app: it reads live/vpc", "live/vpc: its files changed: live/vpc/main.tf"]);
+    sandbox.edit("live/env.hcl", "dev", "test");
+    let included = "a file that it includes changed: live/env.hcl";
+    selects(&sandbox, &[&format!("live/app: {included}; it reads live/vpc"), &format!("live/vpc: {included}")]);
+
+    sandbox.edit("old/db/terragrunt.hcl", "\"git::https://example.test/db\"", "get_env(\"SOURCE\")").commit("hide");
+    sandbox.write("modules/unused/main.tf", "locals {}\n");
+    selects(&sandbox, &["old/db: code that it may use changed: modules/unused/main.tf"]);
+}
+
+#[test]
+fn a_module_above_the_root_is_followed() {
+    let sandbox = estate();
+    sandbox.write("tf/config.yaml", "roots: [net]\n").commit("settle");
+    sandbox.write("lib/outer/inner/main.tf", "");
+    let run = sandbox.run("-C tf changed --base HEAD").ok();
+    assert_eq!(listed(&run), ["net: a module that it uses changed: ../lib/outer/inner/main.tf"]);
+}
