@@ -1,0 +1,3 @@
+repositories:
+  orders: The orders service
+  billing: The billing service

@@ -1,0 +1,4 @@
+backend: { type: local }
+providers:
+  github:
+    config: { owner: acme }

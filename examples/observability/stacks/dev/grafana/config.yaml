@@ -1,0 +1,3 @@
+providers:
+  grafana:
+    config: { url: "${var.grafana_url}", auth: "${secret.GRAFANA_AUTH}" }
