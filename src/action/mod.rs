@@ -1,10 +1,106 @@
 //! The container's entry point: inputs and the event to the same requests as the command line.
 
+mod apply;
+mod event;
+mod inputs;
+mod outputs;
+mod ownership;
+mod publish;
+mod selection;
+mod shards;
+mod verbs;
+
+use std::path::PathBuf;
+
 use anyhow::Result;
 
+use self::event::Event;
+use self::inputs::Inputs;
+use self::verbs::Verb;
+use crate::command::session::{Session, conduct};
+use crate::command::workflow::{Files, Workflow};
+use crate::host::threads::lock;
+use crate::host::{console, disk, env, process};
+use crate::model::failure::Failure;
 use crate::model::record::Record;
 
+/// One run of the action.
+struct Step {
+    inputs: Inputs,
+    event: Event,
+    /// `None` when the event asks for nothing.
+    verb: Option<Verb>,
+    workflow: Workflow,
+    workspace: PathBuf,
+    /// What goes into the artifact beside the reports.
+    files: Files,
+    /// Whether the next drift scan should start from this one.
+    keep_scan: bool,
+}
+
 /// `record` starts out with its run ID, and is what the run leaves behind.
-pub fn run(_record: &mut Record) -> Result<()> {
-    anyhow::bail!("PLACEHOLDER")
+pub fn run(record: &mut Record) -> Result<()> {
+    let workspace = std::path::absolute(env::get("GITHUB_WORKSPACE").unwrap_or_else(|| ".".to_owned()))?;
+    let _owners = ownership::Owners::note(&workspace);
+    let event = Event::read();
+    let mut step = Step {
+        inputs: Inputs::default(),
+        event: event.as_ref().cloned().unwrap_or_default(),
+        verb: None,
+        workflow: Workflow::new(event.as_ref().map(|event| event.place.clone()).unwrap_or_default()),
+        workspace,
+        files: Files::new(),
+        keep_scan: false,
+    };
+    record.origin = step.event.origin.clone();
+    let prepared = event.and_then(|_| step.prepare(record));
+    console::progress(&format!("Y-IaC {} {}, run {}", record.version, record.command, record.run_id));
+    match prepared {
+        Ok(()) => conduct(record, |session, record| step.work(session, record)),
+        Err(failure) => record.failure = Some(failure),
+    }
+    step.publish(record)
+}
+
+impl Step {
+    fn prepare(&mut self, record: &mut Record) -> Result<(), Failure> {
+        self.inputs = Inputs::read()?;
+        self.verb = verbs::choose(self.inputs.command, &self.event, &mut record.notes)?;
+        if let Some(verb) = self.verb {
+            record.command = verb.name();
+        }
+        record.origin.shard = self.inputs.shard.map(|part| part.to_string());
+        let dir = self.workspace.join(&self.inputs.working_directory);
+        std::env::set_current_dir(&dir).map_err(|error| {
+            Failure::yaml(format!("cannot enter {}: {error}", dir.display()))
+                .fix("Run actions/checkout first, and give `working-directory` a folder of the repository.")
+        })
+    }
+
+    fn work(&mut self, session: &Session, record: &mut Record) -> Result<()> {
+        let top = disk::checkout_of(&session.root).unwrap_or(&self.workspace);
+        let root = session.root.strip_prefix(top).map(|root| root.to_string_lossy()).unwrap_or_default();
+        record.origin.root = if root.is_empty() { String::new() } else { format!("{root}/") };
+        self.workflow.place.root.clone_from(&record.origin.root);
+        // On a pull request the checkout is a trial merge, which nobody can look up later.
+        if let Some(pull) = &self.event.pull_request {
+            record.commit.clone_from(&pull.head);
+        } else if record.commit.is_empty() {
+            record.commit.clone_from(&self.event.commit);
+        }
+        lock(&session.evidence).wanted = true;
+        let outcome = self.verb.map_or(Ok(()), |verb| self.perform(verb, session, record));
+        for (stack, plan) in &lock(&session.evidence).plans {
+            // An artifact's paths may not hold these, and the root stack is named `.`.
+            let name = stack.replace(['"', ':', '<', '>', '|', '*', '?', '\\', '\r', '\n'], "_");
+            self.files.insert(format!("plans/{name}/plan.json").replace("/./", "/"), plan.clone());
+        }
+        // An engine that was stopped reports an error of its own, which would hide the reason.
+        if process::cancelled() { Err(process::cancellation().into()) } else { outcome }
+    }
+}
+
+/// The outcome of something that the run can do without. A failure becomes a note.
+fn attempt<T>(record: &mut Record, what: &str, outcome: Result<T>) -> Option<T> {
+    outcome.map_err(|error| record.notes.push(format!("{what}: {error:#}"))).ok()
 }

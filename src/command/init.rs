@@ -1,13 +1,134 @@
 //! `y-iac init`.
 
-use anyhow::Result;
+use std::io::Write;
+use std::path::Path;
 
+use anyhow::{Context, Result};
+
+use super::schema;
 use super::session::Session;
+use crate::host::process::Program;
+use crate::host::{console, disk};
+use crate::model::failure::Failure;
 use crate::model::record::Record;
+use crate::model::stack::StackKind;
+
+/// How the starter workflows name the action.
+const UNNAMED: &str = "OWNER/y-iac@VERSION";
+const NEXT: &str = "
+Next: `y-iac plan`. Before the workflows can apply, set a remote `backend` in config.yaml, give them
+cloud identities, and give the GitHub environment `y-iac-approval` required reviewers.";
 
 #[derive(Clone, Default, clap::Args)]
-pub struct Request {}
+pub struct Request {
+    /// What the workflows' `uses:` should say; by default this release
+    #[arg(long, value_name = "OWNER/REPO@REF")]
+    pub action: Option<String>,
+}
 
-pub fn run(_session: &Session, _request: &Request, _record: &mut Record) -> Result<()> {
-    anyhow::bail!("PLACEHOLDER")
+pub fn run(session: &Session, request: &Request, _record: &mut Record) -> Result<()> {
+    let action = action(request)?;
+    let top = disk::checkout_of(&session.root).unwrap_or(&session.root);
+    let existing: Vec<_> = session.all_stacks()?.keys().cloned().collect();
+    let configured = ["config.yaml", "config.yml"].iter().any(|name| session.root.join(name).exists());
+    let folder = session.root.strip_prefix(top)?.to_string_lossy();
+    let branch = default_branch(top);
+
+    for path in session.catalog.tree.paths() {
+        let Some(name) = path.strip_prefix("starter/") else { continue };
+        let text = String::from_utf8_lossy(&session.catalog.tree.read(path)?.unwrap_or_default()).into_owned();
+        if name.starts_with("workflows/") {
+            let text = text.replace(UNNAMED, &action).replace("[main]", &format!("[{}]", scalar(&branch)));
+            let text = if folder.is_empty() {
+                text
+            } else {
+                text.replace("directory: .", &format!("directory: {}", scalar(&folder)))
+            };
+            create(top, &top.join(".github").join(name), &text)?;
+        } else if name == "config.yaml" {
+            if !configured {
+                create(top, &session.root.join(name), &(schema::modeline(name) + &text + &roots(session)?))?;
+            }
+        } else if existing.is_empty() {
+            create(top, &session.root.join(name), &(schema::modeline(name) + &text))?;
+        }
+    }
+    // This session has listed the files as they were before.
+    let written = Session::open(&mut Record::default())?;
+    if let Err(error) = schema::write(&written) {
+        console::warn(&format!("no schemas for editors were written; run `y-iac schema` later: {error:#}"));
+    }
+    if !session.dir.join(".terraform.lock.hcl").exists()
+        && let Err(error) = schema::lock(&written)
+    {
+        console::warn(&format!("providers were not locked; run `y-iac schema --lock` later: {error:#}"));
+    }
+    console::result(NEXT);
+    if action.starts_with("OWNER/") {
+        console::warn("this build does not know where the action is published: replace OWNER in the workflows");
+    }
+    Ok(())
+}
+
+fn action(request: &Request) -> Result<String> {
+    // A release is built in the repository that publishes the action.
+    let repository = option_env!("Y_IAC_REPOSITORY").filter(|name| !name.is_empty()).unwrap_or("OWNER/y-iac");
+    let action = request.action.clone().unwrap_or_else(|| format!("{repository}@v{}", env!("CARGO_PKG_VERSION")));
+    let named =
+        action.split_once('@').is_some_and(|(repository, version)| repository.contains('/') && !version.is_empty());
+    if named && action.chars().all(|letter| plain(letter) || letter == '@') {
+        return Ok(action);
+    }
+    Err(Failure::yaml(format!("`{action}` names no action")).fix("Write it as `acme/y-iac@v1`.").into())
+}
+
+/// Existing Terraform is found by itself only while there is no `config.yaml`.
+fn roots(session: &Session) -> Result<String> {
+    let found = session.all_stacks()?.iter().filter(|(_, kind)| **kind != StackKind::Yaml);
+    let lines: String = found.map(|(name, _)| format!("  - {}\n", scalar(name))).collect();
+    Ok(if lines.is_empty() {
+        lines
+    } else {
+        format!("\n# Existing code, which is planned and applied as it is.\nroots:\n{lines}")
+    })
+}
+
+fn plain(letter: char) -> bool {
+    letter.is_ascii_alphanumeric() || "/._-".contains(letter)
+}
+
+/// A name as YAML, quoted where it could be read as anything else.
+fn scalar(text: &str) -> String {
+    let word = text.starts_with(|letter: char| letter.is_ascii_alphabetic()) && text.chars().all(plain);
+    if word && !["true", "false", "null"].contains(&text) {
+        text.to_owned()
+    } else {
+        serde_json::Value::from(text).to_string()
+    }
+}
+
+fn default_branch(top: &Path) -> String {
+    let target = |reference| {
+        let output = Program::new("git").args(["symbolic-ref", "--short", reference]).dir(top).run().ok()?;
+        output.success().then(|| output.text().trim().to_owned())
+    };
+    let remote = target("refs/remotes/origin/HEAD").and_then(|name| Some(name.strip_prefix("origin/")?.to_owned()));
+    // Any other branch that is checked out is more likely the one that adds these files.
+    remote
+        .or_else(|| target("HEAD").filter(|name| ["master", "trunk"].contains(&name.as_str())))
+        .unwrap_or("main".into())
+}
+
+/// Never replaces a file.
+fn create(top: &Path, path: &Path, text: &str) -> Result<()> {
+    let name = path.strip_prefix(top).unwrap_or(path).display();
+    if path.symlink_metadata().is_ok() {
+        console::result(&format!("Kept {name}"));
+        return Ok(());
+    }
+    let folders = path.parent().map_or(Ok(()), std::fs::create_dir_all);
+    let written = folders.and_then(|()| std::fs::File::create_new(path)?.write_all(text.as_bytes()));
+    written.with_context(|| format!("cannot write {name}"))?;
+    console::result(&format!("Wrote {name}"));
+    Ok(())
 }

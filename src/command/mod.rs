@@ -33,3 +33,4 @@ pub mod preview;
 pub mod review;
 pub mod roots;
 pub mod session;
+pub mod workflow;

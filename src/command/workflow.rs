@@ -14,7 +14,6 @@ use crate::model::record::Record;
 use crate::remote::artifacts::Artifacts;
 pub use crate::remote::artifacts::Files;
 use crate::remote::github::GitHub;
-pub use crate::remote::github::comments::LIMIT as COMMENT_LIMIT;
 use crate::remote::github::comments::Note;
 
 pub const RECORD: &str = "record.json";

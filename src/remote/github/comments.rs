@@ -9,8 +9,6 @@ use super::GitHub;
 use super::history::User;
 use crate::host::http::create;
 
-/// Bytes for the text. GitHub takes 65,536 characters, and the marker needs some.
-pub const LIMIT: usize = 65_000;
 /// Only this repository's workflows can write under this name.
 const WORKFLOW_BOT: &str = "github-actions[bot]";
 

@@ -1,0 +1,140 @@
+//! Applying what was reviewed in another run.
+
+use anyhow::Result;
+
+use super::selection::Selection;
+use super::{Step, attempt};
+use crate::command::session::Session;
+use crate::command::workflow::Merges;
+use crate::command::{apply, links, review};
+use crate::host::{disk, env};
+use crate::model::backend::BackendKind;
+use crate::model::failure::{Category, Failure};
+use crate::model::record::{Record, StackResult, Status};
+
+const WAY_ON: &str = "Dispatch the apply workflow: it plans, and applies that review once its environment is approved. \
+                      In a workflow of your own, that is `command: plan`, then `command: apply` with `review-run`.";
+
+/// Says which permissions are wanted where GitHub turns the token away.
+fn with_permissions<T>(outcome: Result<T>) -> Result<T> {
+    outcome.map_err(|error| match error.downcast::<Failure>() {
+        Ok(failure) if failure.category == Category::Auth => {
+            failure.fix("Give the job `actions: read`, `contents: read` and `pull-requests: write`.").into()
+        }
+        Ok(failure) => failure.into(),
+        Err(error) => error,
+    })
+}
+
+impl Step {
+    pub(super) fn last_applied(&self) -> Result<Option<String>> {
+        with_permissions(self.workflow.last_applied())
+    }
+
+    pub(super) fn apply(&self, session: &Session, record: &mut Record) -> Result<()> {
+        let options = self.options(self.flags(&[])?);
+        if self.event.base.is_some() {
+            let way_on = "Merge it: the push to the default branch applies what its plan showed.";
+            return Err(Failure::refusal("a change that is not yet merged is not applied", way_on).into());
+        }
+        let merges = self.merges(record)?;
+        let (selection, reviews) = match self.inputs.review_run {
+            Some(run) => {
+                let reviews = with_permissions(self.workflow.reviews_of_run(run))?;
+                if reviews.files.is_empty() {
+                    return Err(Failure::refusal(reviews.gaps.join(" "), WAY_ON).into());
+                }
+                let reviewed = Selection::of(reviews.stacks.iter().cloned());
+                let selection = if self.inputs.stacks.is_empty() { reviewed } else { self.everything(session)? };
+                (self.share(session, selection)?, reviews)
+            }
+            None if self.event.name == "push" => {
+                let selection = self.select(session, record)?;
+                if selection.stacks.is_empty() || selection.removed.iter().any(|removed| removed.failure.is_some()) {
+                    return hold_back(session, selection, record);
+                }
+                (selection, with_permissions(self.workflow.reviews_of_merges(&merges))?)
+            }
+            None => {
+                return Err(Failure::refusal("`command: apply` has no review here without `review-run`", WAY_ON).into());
+            }
+        };
+        require_lasting_state(session, &selection)?;
+        with_permissions(self.workflow.require_newest(&record.commit))?;
+        let marked = self.workflow.mark_applying(&record.commit);
+        attempt(record, "Older runs were not told of this apply", marked);
+        let approvers = self.workflow.approvers(&record.origin.merges);
+        record.origin.approvers = attempt(record, "The approvers were not read", approvers).unwrap_or_default();
+
+        let scratch = session.scratch()?;
+        let mut request = apply::Request { options, auto_approve: true, review_required: true, ..Default::default() };
+        for (index, review) in reviews.files.iter().enumerate() {
+            let path = scratch.path().join(format!("review-{index}.json"));
+            disk::write(&path, review)?;
+            request.review.push(path);
+        }
+        let outcome = selection
+            .run(session, record, |stacks, record| apply::run(session, &apply::Request { stacks, ..request }, record));
+        explain_refusals(record, reviews.gaps);
+        self.link_apply(session, &merges, record);
+        outcome
+    }
+
+    /// The merges that this apply covers, which are also noted in the record.
+    pub(super) fn merges(&self, record: &mut Record) -> Result<Merges> {
+        let merges = with_permissions(match self.event.name.as_str() {
+            "push" => self.workflow.merges_since(self.last_applied()?.as_deref(), &record.commit),
+            _ => self.workflow.merges_of(vec![record.commit.clone()]),
+        })?;
+        record.origin.merges = merges.numbers();
+        record.origin.pull_request = record.origin.merges.last().copied();
+        Ok(merges)
+    }
+
+    pub(super) fn link_apply(&self, session: &Session, merges: &Merges, record: &mut Record) {
+        let tried = record.stacks.iter().any(|stack| matches!(stack.status, Status::Applied | Status::Failed));
+        if tried && self.event.on_default_branch && self.links_wanted(record) {
+            links::announce(session, &merges.texts, record);
+        }
+    }
+}
+
+/// Applies nothing. Beside a refused removal, the same stack under a new name would be made twice.
+fn hold_back(session: &Session, selection: Selection, record: &mut Record) -> Result<()> {
+    selection.run(session, record, |stacks, record| {
+        let notes = vec!["Not applied, because the removal of another stack was refused.".to_owned()];
+        let skipped = |name| StackResult { notes: notes.clone(), ..StackResult::new(name, Status::Skipped) };
+        record.stacks.extend(stacks.into_iter().map(skipped));
+        Ok(())
+    })
+}
+
+/// The default local backend is in the home folder, which a hosted runner throws away.
+fn require_lasting_state(session: &Session, selection: &Selection) -> Result<()> {
+    if env::get("RUNNER_ENVIRONMENT").as_deref() != Some("github-hosted") {
+        return Ok(());
+    }
+    for name in selection.stacks.keys() {
+        let backend = session.repository()?.settings(name).ok().and_then(|settings| settings.backend);
+        let at_home = |base: &str| base.is_empty() || base.starts_with('~');
+        if backend.is_some_and(|backend| backend.kind == BackendKind::Local && at_home(&backend.base)) {
+            let message = format!("{name} keeps its state on the runner, where it would be lost with this job");
+            return Err(Failure::refusal(message, "Set an s3, azurerm or gcs `backend` in config.yaml.").into());
+        }
+    }
+    Ok(())
+}
+
+/// Gives a refusal for want of a review the workflow's way on, and says which reviews are missing.
+fn explain_refusals(record: &mut Record, gaps: Vec<String>) {
+    let failures = record.stacks.iter_mut().map(|stack| &mut stack.failure).chain([&mut record.failure]).flatten();
+    let about_review = |failure: &&mut Failure| failure.fix.as_deref() == Some(review::WAY_ON);
+    let mut refused = false;
+    for failure in failures.filter(about_review) {
+        failure.fix = Some(WAY_ON.to_owned());
+        refused = true;
+    }
+    if refused {
+        record.notes.extend(gaps);
+    }
+}

@@ -1,0 +1,131 @@
+//! Which stacks a step works on.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::Step;
+use crate::command::changed;
+use crate::command::session::Session;
+use crate::host::process::Program;
+use crate::model::record::{Record, StackResult, Status};
+
+#[derive(Default)]
+pub struct Selection {
+    /// With the reasons for each.
+    pub stacks: BTreeMap<String, Vec<String>>,
+    pub removed: Vec<StackResult>,
+}
+
+impl Selection {
+    pub fn of(names: impl IntoIterator<Item = String>) -> Self {
+        Self { stacks: names.into_iter().map(|name| (name, Vec::new())).collect(), removed: Vec::new() }
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.stacks.keys().cloned().collect()
+    }
+
+    /// Runs a verb on the stacks. With none it is not run, since to a verb no name means every stack.
+    pub fn run(
+        self,
+        session: &Session,
+        record: &mut Record,
+        verb: impl FnOnce(Vec<String>, &mut Record) -> Result<()>,
+    ) -> Result<()> {
+        let outcome = if self.stacks.is_empty() { Ok(()) } else { verb(self.names(), record) };
+        self.annotate(record).iter().for_each(|removed| session.show(removed));
+        outcome
+    }
+
+    /// Gives the record's stacks their reasons, and adds the removed ones, which it returns.
+    pub fn annotate(mut self, record: &mut Record) -> Vec<StackResult> {
+        for result in record.stacks.iter_mut().filter(|result| result.reasons.is_empty()) {
+            result.reasons = self.stacks.remove(&result.name).unwrap_or_default();
+        }
+        self.removed.retain(|removed| record.stacks.iter().all(|result| result.name != removed.name));
+        record.stacks.extend(self.removed.iter().cloned());
+        self.removed
+    }
+}
+
+impl From<Vec<StackResult>> for Selection {
+    fn from(results: Vec<StackResult>) -> Self {
+        let (selected, removed): (Vec<_>, _) =
+            results.into_iter().partition(|result| result.status == Status::Selected);
+        Self { stacks: selected.into_iter().map(|result| (result.name, result.reasons)).collect(), removed }
+    }
+}
+
+impl Step {
+    /// The `stacks` input. A line that is no stack's name may hold several, between spaces or commas.
+    pub(super) fn patterns(&self, session: &Session) -> Result<Vec<String>> {
+        let mut patterns = Vec::new();
+        for line in &self.inputs.stacks {
+            if session.all_stacks()?.contains_key(line) {
+                patterns.push(line.clone());
+            } else {
+                let parts = |letter: char| letter.is_whitespace() || (letter == ',' && !line.contains('{'));
+                patterns.extend(line.split(parts).filter(|part| !part.is_empty()).map(str::to_owned));
+            }
+        }
+        Ok(patterns)
+    }
+
+    /// The stacks that the input names outright, and whether it leaves the choice of others open.
+    fn named(&self, session: &Session) -> Result<(Vec<String>, bool)> {
+        let (patterns, all) = (self.patterns(session)?, session.all_stacks()?);
+        let literal = |pattern: &&String| all.contains_key(*pattern) || !pattern.contains(['*', '?', '[', '{']);
+        let names: Vec<_> = patterns.iter().filter(literal).cloned().collect();
+        let open = names.is_empty() || names.len() < patterns.len();
+        Ok((if names.is_empty() { names } else { session.names(&names)? }, open))
+    }
+
+    /// Every stack that the input matches, affected or not.
+    pub(super) fn everything(&self, session: &Session) -> Result<Selection> {
+        Ok(Selection::of(session.names(&self.patterns(session)?)?))
+    }
+
+    /// What a pull request or a merge group is compared with.
+    pub(super) fn base(&self) -> Option<String> {
+        // The event's base can be older than the one in the trial merge, which would add others' changes.
+        let merged_into = || {
+            let head = &self.event.pull_request.as_ref()?.head;
+            let commit = Program::new("git").args(["cat-file", "commit", "HEAD"]).run().ok()?.text();
+            let header = commit.lines().take_while(|line| !line.is_empty());
+            let parents: Vec<_> = header.filter_map(|line| line.strip_prefix("parent ")).collect();
+            matches!(parents[..], [_, second] if second == head).then(|| parents[0].to_owned())
+        };
+        merged_into().or_else(|| self.event.base.clone())
+    }
+
+    /// The stacks that the event affects, as far as the inputs leave them to this step.
+    pub(super) fn select(&self, session: &Session, record: &mut Record) -> Result<Selection> {
+        let (named, open) = self.named(session)?;
+        let mut selection = Selection::from(match self.base() {
+            _ if !open => return Ok(Selection::of(named)),
+            Some(base) => changed::select_proposed(session, Some(&base), record)?,
+            None if self.event.name == "push" => changed::select(session, self.last_applied()?.as_deref(), record)?,
+            None => return self.share(session, self.everything(session)?),
+        });
+        if !self.inputs.stacks.is_empty() {
+            let matching = self.everything(session)?.stacks;
+            selection.stacks.retain(|name, _| matching.contains_key(name));
+        }
+        for name in named {
+            selection.stacks.entry(name).or_default();
+        }
+        self.share(session, selection)
+    }
+
+    /// This shard's part. Stacks that are all named outright are that part already, as in a matrix.
+    pub(super) fn share(&self, session: &Session, mut selection: Selection) -> Result<Selection> {
+        let Some(part) = self.inputs.shard else { return Ok(selection) };
+        if self.named(session)?.1 {
+            let matrix = changed::matrix(session, &selection.names(), part.count);
+            let own = matrix.include.get(part.index - 1).map_or("", |shard| &shard.stacks);
+            selection.stacks.retain(|name, _| own.lines().any(|line| line == name));
+        }
+        Ok(selection)
+    }
+}

@@ -1,0 +1,220 @@
+//! Which verb an event asks for, and its request.
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+use super::event::Event;
+use super::{Step, attempt};
+use crate::command::drift::Telling;
+use crate::command::session::Session;
+use crate::command::workflow::REVIEW;
+use crate::command::{canary, doctor, drift, fleet, links, plan, preview, state, validate};
+use crate::host::{disk, env};
+use crate::model::failure::Failure;
+use crate::model::record::Record;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Verb {
+    Plan,
+    Apply,
+    Drift,
+    Validate,
+    Changed,
+    Collect,
+    Doctor,
+    Canary,
+    Fleet,
+    State,
+}
+
+impl Verb {
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+}
+
+/// `asked` is the `command` input. Where less is done than was asked, `notes` gets the reason.
+pub fn choose(asked: Option<Verb>, event: &Event, notes: &mut Vec<String>) -> Result<Option<Verb>, Failure> {
+    if event.name == "pull_request_target" {
+        let failure = Failure::yaml("`pull_request_target` would give a fork's code this repository's credentials");
+        return Err(failure.fix("Run this workflow on `pull_request`."));
+    }
+    if event.gone {
+        notes.push("Nothing was done: the pull request is closed, or the branch deleted.".to_owned());
+        return Ok(None);
+    }
+    if let Some(outsider) = event.pull_request.as_ref().and_then(|pull| pull.outsider) {
+        notes.push(format!(
+            "This pull request was validated but not planned: it comes from {outsider}, whose runs get no credentials. \
+             For a plan and a review, push its commits to a branch of this repository."
+        ));
+        return Ok(Some(Verb::Validate));
+    }
+    Ok(Some(match (asked, event.name.as_str()) {
+        (Some(verb), _) => verb,
+        (None, "pull_request" | "merge_group") => Verb::Plan,
+        (None, "push") if event.on_default_branch => Verb::Apply,
+        (None, "push") => {
+            notes.push("Nothing was done: only a push to the default branch applies.".to_owned());
+            return Ok(None);
+        }
+        (None, "schedule") => Verb::Drift,
+        (None, "workflow_dispatch") if event.drift_scan => Verb::Drift,
+        (None, "workflow_dispatch" | "repository_dispatch") => Verb::Plan,
+        (None, other) => {
+            let failure = Failure::yaml(format!("`command: auto` has no meaning on the event `{other}`"));
+            return Err(failure.fix("Name a command, such as `plan`."));
+        }
+    }))
+}
+
+/// Refuses any `args`.
+#[derive(clap::Args)]
+pub struct NoFlags {}
+
+impl Step {
+    pub(super) fn perform(&mut self, verb: Verb, session: &Session, record: &mut Record) -> Result<()> {
+        if self.inputs.review_run.is_some() && verb != Verb::Apply {
+            record.notes.push("`review-run` was not used: it needs `command: apply`.".to_owned());
+        }
+        match verb {
+            Verb::Plan => self.plan(session, record),
+            Verb::Apply => self.apply(session, record),
+            Verb::Drift => self.drift(session, record),
+            Verb::Validate => self.validate(session, record),
+            Verb::Changed => self.changed(session, record),
+            Verb::Collect => self.collect(session, record),
+            Verb::Doctor => doctor::run(session, &self.flags(&self.patterns(session)?)?, record),
+            Verb::Canary => canary::run(session, &self.flags(&self.patterns(session)?)?, record),
+            Verb::Fleet => fleet::run(session, &self.flags(&[])?, record),
+            Verb::State => state::run(session, &self.flags(&self.patterns(session)?)?, record),
+        }
+    }
+
+    /// The `args` input, and then `stacks`, read as the command line would read them.
+    pub(super) fn flags<T: clap::Args>(&self, stacks: &[String]) -> Result<T> {
+        let name = self.verb.map(Verb::name).unwrap_or_default();
+        let command = T::augment_args(clap::Command::new("args").no_binary_name(true).disable_help_flag(true));
+        let matches = command.try_get_matches_from(self.inputs.args.iter().chain(stacks));
+        matches.and_then(|matches| T::from_arg_matches(&matches)).map_err(|error| {
+            let text = error.to_string();
+            let why = text.split("\n\n").next().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
+            let failure = Failure::yaml(format!(
+                "the input `args` does not suit `{name}`: {}",
+                why.trim_start_matches("error: ")
+            ));
+            failure.fix(format!("See `y-iac {name} --help`. Stacks and reviews have inputs of their own.")).into()
+        })
+    }
+
+    /// Adds what the inputs and the event say to the options from `args`.
+    pub(super) fn options(&self, options: preview::Options) -> preview::Options {
+        preview::Options {
+            gates_from: self.base().or(options.gates_from.clone()),
+            sarif: self.inputs.sarif.as_ref().map(|path| self.workspace.join(path)).or(options.sarif.clone()),
+            auto_release_lock: self.inputs.auto_release_lock || options.auto_release_lock,
+            ..options
+        }
+    }
+
+    fn plan(&mut self, session: &Session, record: &mut Record) -> Result<()> {
+        let options = self.options(self.flags(&[])?);
+        let selection = self.select(session, record)?;
+        let scratch = session.scratch()?;
+        let out = scratch.path().join(REVIEW);
+        let request = plan::Request { options, out: Some(out.clone()), ..Default::default() };
+        let outcome = selection
+            .run(session, record, |stacks, record| plan::run(session, &plan::Request { stacks, ..request }, record));
+        self.files.extend(std::fs::read(out).ok().map(|review| (REVIEW.to_owned(), review)));
+        self.link_plan(session, record);
+        outcome
+    }
+
+    /// Tells Jira of a pull request's first plan.
+    pub(super) fn link_plan(&self, session: &Session, record: &mut Record) {
+        let (Some(pull), Some(base)) = (&self.event.pull_request, &self.event.base) else { return };
+        if pull.opened && self.event.place.attempt == 1 && self.links_wanted(record) {
+            let messages =
+                attempt(record, "The commits' messages were not read", self.workflow.messages(base, &pull.head));
+            let texts = [vec![pull.branch.clone(), pull.title.clone()], messages.unwrap_or_default()].concat();
+            links::announce(session, &texts, record);
+        }
+    }
+
+    /// Shards leave it to `collect`.
+    pub(super) fn links_wanted(&self, record: &Record) -> bool {
+        self.inputs.shard.is_none() && !record.stacks.is_empty() && env::get("JIRA_AUTOMATION_WEBHOOK_URL").is_some()
+    }
+
+    fn drift(&mut self, session: &Session, record: &mut Record) -> Result<()> {
+        let mut request: drift::Request = self.flags(&[])?;
+        if !request.stacks.is_empty() {
+            return Err(Failure::yaml("the input `args` names stacks").fix("Move them to the input `stacks`.").into());
+        }
+        let scratch = session.scratch()?;
+        request.options = self.options(request.options);
+        request.telling = self.telling(request.telling, &scratch, record)?;
+        request.scheduled |= self.event.name == "schedule";
+        let selection = self.share(session, self.everything(session)?)?;
+        selection
+            .run(session, record, |stacks, record| drift::run(session, &drift::Request { stacks, ..request }, record))
+    }
+
+    /// A whole scan notifies, and is compared with the one before it.
+    pub(super) fn telling(
+        &mut self,
+        asked: Telling,
+        scratch: &tempfile::TempDir,
+        record: &mut Record,
+    ) -> Result<Telling> {
+        let whole = self.inputs.shard.is_none();
+        self.keep_scan = whole && !asked.dry_run;
+        let mut previous = asked.previous;
+        if previous.is_none()
+            && let Some(last) = attempt(record, "The last scan was not fetched", self.workflow.last_scan()).flatten()
+        {
+            disk::write(previous.insert(scratch.path().join("previous.json")), last)?;
+        }
+        Ok(Telling { notify: whole && !asked.dry_run, dry_run: whole && asked.dry_run, previous })
+    }
+
+    fn validate(&self, session: &Session, record: &mut Record) -> Result<()> {
+        // Where this stands in for another verb, `args` are that verb's.
+        if self.inputs.command == Some(Verb::Validate) {
+            self.flags::<NoFlags>(&[])?;
+        }
+        if self.inputs.command == Some(Verb::Changed) {
+            record.matrix = Some(Default::default());
+        }
+        let selection = self.share(session, self.everything(session)?)?;
+        selection.run(session, record, |stacks, record| validate::run(session, &validate::Request { stacks }, record))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::action::event::PullRequest;
+
+    #[test]
+    fn each_event_gets_its_verb() {
+        let on = |name: &str| Event { name: name.to_owned(), ..Event::default() };
+        let fork = Some(PullRequest { outsider: Some("a fork"), ..PullRequest::default() });
+        let cases = [
+            (None, on("pull_request"), Ok(Some(Verb::Plan))),
+            (None, on("merge_group"), Ok(Some(Verb::Plan))),
+            (None, Event { gone: true, ..on("pull_request") }, Ok(None)),
+            (Some(Verb::Apply), Event { pull_request: fork, ..on("pull_request") }, Ok(Some(Verb::Validate))),
+            (None, Event { on_default_branch: true, ..on("push") }, Ok(Some(Verb::Apply))),
+            (None, on("push"), Ok(None)),
+            (None, on("schedule"), Ok(Some(Verb::Drift))),
+            (None, Event { drift_scan: true, ..on("workflow_dispatch") }, Ok(Some(Verb::Drift))),
+            (None, Event { on_default_branch: true, ..on("workflow_dispatch") }, Ok(Some(Verb::Plan))),
+            (None, on("issue_comment"), Err(())),
+            (Some(Verb::Plan), on("pull_request_target"), Err(())),
+        ];
+        for (asked, event, verb) in cases {
+            assert_eq!(choose(asked, &event, &mut Vec::new()).map_err(drop), verb, "{}", event.name);
+        }
+    }
+}
