@@ -1,0 +1,59 @@
+use super::generated;
+use crate::support::{Sandbox, project};
+
+const PET: &str = "random_pet: { a: {} }";
+
+#[test]
+fn the_version_comes_from_the_lock_file_then_the_catalog() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("providers: { random: { version: '~> 3.0' } }").stack("a", PET);
+    assert!(generated(&sandbox, "a").contains(r#"version = "3.9.0""#));
+
+    sandbox.run("schema --lock").ok().says("Wrote .terraform.lock.hcl");
+    assert!(sandbox.read(".terraform.lock.hcl").contains("h1:"));
+    sandbox.configure("providers: { random: { version: '~> 4.0' } }");
+    sandbox.run("validate").exits(1).says("the lock file holds hashicorp/random 3.9.0");
+
+    // The mirror has no such release, so the failure shows which one was asked for.
+    sandbox.configure("").edit(".terraform.lock.hcl", "version     = \"3.9.0\"", "version     = \"3.8.0\"");
+    sandbox.run("validate").exits(1).says("hashicorp/random 3.8.0");
+}
+
+#[test]
+fn a_schema_that_does_not_ship_is_fetched_once_and_the_shipped_one_is_current() {
+    let mut sandbox = Sandbox::new();
+    let path = "schemas/hashicorp/random/3.9.0.schema";
+    sandbox.write("../catalog/providers.yaml", "{}").write(&format!("../catalog/{path}"), "cut short");
+    let catalog = sandbox.beside("catalog").display().to_string();
+    sandbox
+        .set("Y_IAC_CATALOG", &catalog)
+        .configure("providers: { random: { source: hashicorp/random, version: 3.9.0 } }");
+    sandbox.stack("a", "random_pet: { a: { lenght: 1 } }");
+    sandbox.run("validate").exits(1).says("Reading the schema").says("did you mean `length`?");
+    sandbox.script("tofu", "exit 1").run("validate").exits(1).never_says("Reading").says("did you mean `length`?");
+
+    std::fs::remove_file(sandbox.beside("bin/tofu")).unwrap();
+    sandbox.env.remove("Y_IAC_CATALOG");
+    sandbox.run("schema --pack random --out packed").ok();
+    let (fresh, shipped) = (sandbox.path("packed").join(path), project().join("config").join(path));
+    let current = std::fs::read(fresh).unwrap() == std::fs::read(shipped).unwrap();
+    assert!(current, "config/schemas is stale: run `y-iac schema --out config --pack PROVIDER` for each provider");
+}
+
+#[test]
+fn each_shipped_schema_is_of_the_version_that_the_catalog_pins() {
+    let catalog = std::fs::read_to_string(project().join("config/providers.yaml")).unwrap();
+    let catalog: serde_json::Value = serde_saphyr::from_str(&catalog).unwrap();
+    for name in ["aws", "azurerm", "google", "grafana", "github", "helm", "kubernetes", "local", "random", "null"] {
+        let [source, version] = ["source", "version"].map(|key| catalog[name][key].as_str().unwrap());
+        assert!(project().join(format!("config/schemas/{source}/{version}.schema")).exists(), "{name}");
+    }
+}
+
+#[test]
+fn an_unused_provider_may_need_what_only_other_stacks_have() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("providers: { aws: { config: { region: '${var.region}' } } }").stack("a", PET);
+    sandbox.run("validate").ok();
+    sandbox.stack("a", "aws_vpc: { a: {} }").run("validate").exits(1).says("there is no variable `region`");
+}
