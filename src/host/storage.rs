@@ -2,6 +2,7 @@
 //!
 //! `object_store` signs the requests. They are made here because it lists neither versions nor leases.
 
+mod aws;
 mod azure;
 mod entra;
 mod folder;

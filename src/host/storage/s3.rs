@@ -4,14 +4,14 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 use http::Method;
-use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey, AwsAuthorizer, AwsCredential};
+use object_store::aws::{AwsAuthorizer, AwsCredential};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use super::lookup::Lookup;
 use super::wire::{self, Fresh, Reply};
-use super::{Object, Service, Unsupported};
-use crate::host::{env, mask, threads};
+use super::{Object, Service, aws};
+use crate::host::threads;
 use crate::model::time::Time;
 
 pub struct S3 {
@@ -41,9 +41,9 @@ fn custom_endpoint(lookup: &Lookup, service: &str, old_option: &str) -> Option<S
 
 impl S3 {
     pub fn open(lookup: &Lookup) -> Result<Self> {
-        let roles = ["profile", "assume_role", "role_arn", "assume_role_with_web_identity"];
+        let roles = ["profile", "role_arn"];
         let files = ["shared_credentials_file", "shared_credentials_files", "shared_config_files", "custom_ca_bundle"];
-        let routes = ["http_proxy", "https_proxy", "insecure", "use_fips_endpoint", "sse_customer_key"];
+        let routes = ["http_proxy", "https_proxy", "insecure", "use_fips_endpoint", "sts_region", "sse_customer_key"];
         let vars = ["AWS_CA_BUNDLE", "AWS_USE_FIPS_ENDPOINT", "AWS_SSE_CUSTOMER_KEY"];
         lookup.refuse(&[&roles[..], &files, &routes].concat(), &vars)?;
         let region = lookup.get("region", &["AWS_REGION", "AWS_DEFAULT_REGION"]).unwrap_or_else(|| "us-east-1".into());
@@ -63,7 +63,7 @@ impl S3 {
             None => Vec::new(),
         };
         Ok(Self {
-            credential: credential(lookup, service("sts", "sts_endpoint"))?,
+            credential: aws::credential(lookup, &service("sts", "sts_endpoint"), &region)?,
             table: lookup.option("dynamodb_table").map(|name| (name, service("dynamodb", "dynamodb_endpoint"))),
             // A dot in the name would not match the certificate of the bucket's own host.
             path_style: asked.unwrap_or(endpoint.is_some()) || bucket.contains('.'),
@@ -113,78 +113,6 @@ impl S3 {
         AwsAuthorizer::new(&*self.credential.get()?, service, region).try_authorize(&mut request, None)?;
         wire::send(&request)
     }
-}
-
-fn checked(key_id: String, secret_key: String, token: Option<String>) -> Result<AwsCredential> {
-    mask::add(&secret_key);
-    token.as_deref().inspect(|token| mask::add(token));
-    Ok(AwsCredential { key_id: wire::printable(key_id)?, secret_key, token: token.map(wire::printable).transpose()? })
-}
-
-fn credential(lookup: &Lookup, sts: String) -> Result<Fresh<AwsCredential>> {
-    let from_options = || Some((lookup.option("access_key")?, lookup.option("secret_key")?, lookup.option("token")));
-    let var = |name| lookup.var(&[name]);
-    let from_vars = || Some((var("AWS_ACCESS_KEY_ID")?, var("AWS_SECRET_ACCESS_KEY")?, var("AWS_SESSION_TOKEN")));
-    if let Some((id, secret, token)) = from_options().or_else(from_vars) {
-        return Ok(Fresh::new(move || checked(id.clone(), secret.clone(), token.clone())));
-    }
-    if let (Some(role), Some(file)) = (var("AWS_ROLE_ARN"), var("AWS_WEB_IDENTITY_TOKEN_FILE")) {
-        let session = var("AWS_ROLE_SESSION_NAME").unwrap_or_else(|| "y-iac".into());
-        return Ok(Fresh::new(move || assume(&sts, &role, &session, &wire::read_secret(&file)?)));
-    }
-    lookup.refuse(&[], &["AWS_PROFILE", "AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"])?;
-    if env::home().join(".aws").exists() {
-        return Err(Unsupported("AWS profiles".into()).into());
-    }
-    let container = [
-        (AmazonS3ConfigKey::ContainerCredentialsRelativeUri, var("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI")),
-        (AmazonS3ConfigKey::ContainerCredentialsFullUri, var("AWS_CONTAINER_CREDENTIALS_FULL_URI")),
-        (AmazonS3ConfigKey::ContainerAuthorizationTokenFile, var("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE")),
-        (AmazonS3ConfigKey::MetadataEndpoint, var("AWS_EC2_METADATA_SERVICE_ENDPOINT")),
-    ];
-    let in_container = container[0].1.is_some() || (container[1].1.is_some() && container[2].1.is_some());
-    if !in_container && var("AWS_EC2_METADATA_DISABLED").as_deref() != Some("false") {
-        return Err(Unsupported("signing in to AWS without keys or a web identity".into()).into());
-    }
-    let mut builder = AmazonS3Builder::new().with_bucket_name("unused").with_retry(wire::few_retries());
-    for (key, value) in container.into_iter().filter_map(|(key, value)| Some((key, value?))) {
-        builder = builder.with_config(key, value);
-    }
-    let provider = builder.build()?.credentials().clone();
-    Ok(Fresh::new(move || {
-        let found = wire::provided(&*provider)?;
-        checked(found.key_id.clone(), found.secret_key.clone(), found.token.clone())
-    }))
-}
-
-fn assume(sts: &str, role: &str, session: &str, token: &str) -> Result<AwsCredential> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "PascalCase")]
-    struct Response {
-        assume_role_with_web_identity_result: Assumed,
-    }
-    #[derive(Deserialize)]
-    #[serde(rename_all = "PascalCase")]
-    struct Assumed {
-        credentials: Keys,
-    }
-    #[derive(Deserialize)]
-    #[serde(rename_all = "PascalCase")]
-    struct Keys {
-        access_key_id: String,
-        secret_access_key: String,
-        session_token: String,
-    }
-    let fields = [
-        ("Action", "AssumeRoleWithWebIdentity"),
-        ("Version", "2011-06-15"),
-        ("RoleArn", role),
-        ("RoleSessionName", session),
-        ("WebIdentityToken", token),
-    ];
-    let response: Response = wire::post_form(sts, &fields)?.xml(&format!("assume {role}"), "Credentials")?;
-    let keys = response.assume_role_with_web_identity_result.credentials;
-    checked(keys.access_key_id, keys.secret_access_key, Some(keys.session_token))
 }
 
 #[derive(Deserialize)]

@@ -137,8 +137,12 @@ pub fn printable(credential: String) -> Result<String> {
 }
 
 pub fn post_form(url: &str, fields: &[(&str, &str)]) -> Result<Reply> {
+    send(&form(url, fields)?)
+}
+
+pub fn form(url: &str, fields: &[(&str, &str)]) -> Result<HttpRequest> {
     let headers = [("content-type", "application/x-www-form-urlencoded")];
-    send(&request(Method::POST, url, &headers, encode_pairs(fields).as_bytes())?)
+    request(Method::POST, url, &headers, encode_pairs(fields).as_bytes())
 }
 
 pub fn read_secret(path: &str) -> Result<String> {

@@ -105,10 +105,14 @@ fn s3_works_with_dynamodb_locks_and_through_the_engine_alone() {
         "bucket: state, assume_role: { role_arn: 'arn:aws:iam::123456789012:role/state' }",
     );
     assert_eq!(objects(&sandbox), before);
+    sandbox.run("state orphans").ok();
+
+    sandbox.edit("config.yaml", "role_arn:", "tags: { team: shop }, role_arn:");
+    assert_eq!(objects(&sandbox), before);
     sandbox.stack("new", "terraform_data: { a: {} }");
     let run = sandbox.run("plan").ok().says("units that are no longer declared, were not seen");
     assert_eq!(run.changes(), ["create terraform_data.a"]);
-    sandbox.run("state orphans").exits(1).says("does not support `assume_role`");
+    sandbox.run("state orphans").exits(1).says("does not support `assume_role.tags`");
     sandbox.edit("config.yaml", "bucket: state", "bucket: typo").run("plan app").exits(1);
     sandbox.configure(&Moto::CONFIG.replacen("bucket: state", "bucket: typo", 1));
     sandbox.run("plan app").exits(1).says("NoSuchBucket");

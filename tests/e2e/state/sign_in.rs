@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::{objects, state};
 use crate::support::Sandbox;
+use crate::support::azure::Azure;
 use crate::support::server::{Reply, Request, Server};
 
 fn form(request: &Request) -> BTreeMap<String, String> {
@@ -98,4 +99,50 @@ fn gcs_is_read_page_by_page_with_workload_identity_federation() {
         sandbox.write("../credentials.json", credentials.to_string()).beside("credentials.json").display().to_string();
     sandbox.set("GOOGLE_OAUTH_ACCESS_TOKEN", "").set("GOOGLE_APPLICATION_CREDENTIALS", &file);
     assert_eq!(objects(&sandbox), BOTH);
+}
+
+#[test]
+fn azure_versions_are_read_with_an_entra_token_and_told_apart_by_serial() {
+    let blobs = Server::start(|request| {
+        let blob = |version| {
+            let properties = format!(
+                "<Properties><Last-Modified>Wed, 01 Jan 2020 00:00:0{version} GMT</Last-Modified></Properties>"
+            );
+            format!(
+                "<Blob><Name>test/app/a/terraform.tfstate</Name><VersionId>v{version}</VersionId>{properties}</Blob>"
+            )
+        };
+        let page = |blobs, next| {
+            Reply::bytes(200, format!("\u{feff}<EnumerationResults><Blobs>{blobs}</Blobs>{next}</EnumerationResults>"))
+        };
+        let query = |name| request.query.get(name).map_or("", String::as_str);
+        match (query("comp"), query("marker"), query("versionid")) {
+            _ if request.path == "/oidc" => Reply::json(200, &json!({ "value": "made-up-oidc-token" })),
+            _ if !request.headers["authorization"].starts_with("Bearer e30.") => Reply::bytes(403, ""),
+            ("list", "", _) => page(blob(1) + &blob(2), "<NextMarker>next</NextMarker>"),
+            ("list", ..) => page(blob(3) + &blob(4), "<NextMarker/>"),
+            // A lock makes an empty blob, and then a version each time that it is taken or released.
+            (.., "v1") => Reply::bytes(200, ""),
+            (.., "v2" | "v3") => Reply::json(200, &state(1, &[("a", "id")])),
+            _ => Reply::json(200, &state(2, &[])),
+        }
+    });
+    let mut sandbox = two_units();
+    let _azure = Azure::start(&mut sandbox, blobs.url.rsplit(':').next().unwrap().parse().unwrap());
+    sandbox.configure(&Azure::BACKEND.replace("resource_group_name: rg-state", "use_azuread_auth: true"));
+    sandbox
+        .set("ARM_CLIENT_SECRET", "")
+        .set("ARM_USE_OIDC", "true")
+        .set("ACTIONS_ID_TOKEN_REQUEST_TOKEN", "made-up-request-token");
+    sandbox.set("ACTIONS_ID_TOKEN_REQUEST_URL", &format!("{}/oidc?api-version=2.0", blobs.url));
+    let listed = sandbox.run("state versions app a").ok().never_says("versioning is off").stdout;
+    let rows: Vec<_> =
+        listed.lines().skip(2).map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+    assert_eq!(rows, ["2 0 2020-01-01T00:00:04Z v4 (current)", "1 1 2020-01-01T00:00:03Z v3"]);
+    assert!(
+        blobs
+            .take()
+            .iter()
+            .any(|request| request.query.get("audience").is_some_and(|it| it == "api://AzureADTokenExchange"))
+    );
 }

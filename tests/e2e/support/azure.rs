@@ -55,12 +55,12 @@ impl Azure {
     pub const BACKEND: &str = "backend: { type: azurerm, storage_account_name: account, container_name: state, \
         prefix: test, resource_group_name: rg-state }";
 
-    /// Starts the stand-in, and points the sandbox at it.
-    pub fn start(sandbox: &mut Sandbox) -> Self {
+    /// Starts the stand-in, and points the sandbox at it and at a blob service.
+    pub fn start(sandbox: &mut Sandbox, blob_port: u16) -> Self {
         let resources = Arc::new(Mutex::new(BTreeMap::new()));
         let held = resources.clone();
         let manager = Server::start(move |request| answer(&mut held.lock().unwrap(), request));
-        let (port, blob_port) = (manager.url.rsplit(':').next().unwrap().parse().unwrap(), super::free_port());
+        let port = manager.url.rsplit(':').next().unwrap().parse().unwrap();
         front::start(sandbox, vec![("azure.test", port), ("account.blob.storage.test", blob_port)]);
         sandbox.set("ARM_METADATA_HOSTNAME", "azure.test").set("ARM_METADATA_HOST", "azure.test");
         sandbox.set("ARM_PROVIDER_ENHANCED_VALIDATION", "false");
@@ -69,7 +69,7 @@ impl Azure {
 
     /// Also starts Azurite, with the container `state` in the account `account`.
     pub fn with_blobs(sandbox: &mut Sandbox) -> Self {
-        let mut azure = Self::start(sandbox);
+        let mut azure = Self::start(sandbox, super::free_port());
         let mut command = sandbox.command("azurite-blob");
         command.current_dir(sandbox.dir.path()).env("AZURITE_ACCOUNTS", format!("account:{}", Self::KEY));
         command.args(["--blobHost", "127.0.0.1", "--blobPort", &azure.blob_port.to_string()]);
