@@ -1,1 +1,4 @@
-//! PLACEHOLDER
+//! Getting the tools, and what is released.
+
+mod release;
+mod tools;
