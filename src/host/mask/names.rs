@@ -99,8 +99,13 @@ pub fn found_in(text: &str) -> Vec<&str> {
     matches
         .filter(|found| found.name("name").is_none_or(|name| is_secret_name(name.as_str())))
         .filter_map(|found| Some(found.name("value")?.as_str()))
-        .filter(|value| value.len() >= 6 && !is_placeholder(value))
+        .filter(|value| value.len() >= 6 && !is_placeholder(value) && !is_progress(value))
         .collect()
+}
+
+/// As in the engine's `random_password.db: Creating...`.
+fn is_progress(value: &str) -> bool {
+    value.ends_with("ing...")
 }
 
 /// Whether a value stands for a secret that is kept elsewhere.
@@ -142,6 +147,7 @@ mod tests {
             ("postgres://ann:hunter-22@db/shop", Some("hunter-22")),
             ("could not get a token: AADSTS700016: no such application", None),
             ("password: ${secret.DB}", None),
+            ("random_password.admin: Creating...", None),
         ];
         for (text, expected) in cases {
             assert_eq!(found_in(text).last().copied(), expected, "{text}");
