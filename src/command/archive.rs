@@ -42,6 +42,9 @@ pub fn before_change(session: &Session, stack: &Stack, record: &Record, planned:
 /// Runs once at the end of every command, failed or cancelled too. The redacted plans and the apply
 /// events are in `session.evidence`. Only a production stack's evidence fails the run.
 pub fn store(session: &Session, record: &mut Record) -> Result<()> {
+    if record.surgery.is_empty() && !entries::COMMANDS.contains(&record.command.as_str()) {
+        return Ok(());
+    }
     let entries = entries::finished(&signed(record), record.finished_at.unwrap_or_else(time::now));
     let stacks: BTreeSet<_> = entries.iter().map(|entry| entry.stack.as_str()).collect();
     let mut by_url = BTreeMap::<_, Vec<_>>::new();

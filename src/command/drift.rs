@@ -80,11 +80,20 @@ pub fn run(session: &Session, request: &Request, record: &mut Record) -> Result<
         let mut settings = chat::settings(session, &result.name).drift;
         settings.outside_only |= request.outside_only;
         ignore::mute(result, &settings, now.date_naive());
+        let locked = result.status == Status::Locked;
+        result.notes.extend(locked.then(|| "A lock is no drift: retry later.".to_owned()));
         session.show(result);
     }));
     record.stacks.sort_by(|a, b| a.name.cmp(&b.name));
     if process::cancelled() {
         return Err(process::cancellation().into());
+    }
+    let first_shard = record.origin.shard.as_ref().is_some_and(|shard| shard.starts_with("1/"));
+    if first_shard || record.stacks.len() == session.all_stacks()?.len() {
+        match super::state::orphans(session) {
+            Ok(orphans) => record.notes.extend(orphans.iter().map(|orphan| format!("Orphaned state: {orphan}"))),
+            Err(error) => record.notes.push(format!("The search for orphaned states failed: {error:#}")),
+        }
     }
     conclusion::draw(session, &request.telling, previous, record)
 }

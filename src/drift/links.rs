@@ -1,9 +1,7 @@
 //! The Jira issues that a change names, and what they are told.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
-use regex::Regex;
 use serde_json::{Value as Json, json};
 
 use crate::model::record::Record;
@@ -13,12 +11,9 @@ const STANDARDS: [&str; 11] = ["AES", "CVE", "CWE", "GHSA", "HTTP", "ISO", "RFC"
 
 /// In capitals only, as Jira itself reads them: `us-east-1` is no issue.
 pub fn issue_keys(texts: &[String]) -> Vec<String> {
-    static KEY: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"(?:^|[^A-Za-z0-9])(([A-Z][A-Z0-9_]+)-[1-9][0-9]*)").ok());
+    let pattern = regex::regex!(r"(?:^|[^A-Za-z0-9])(([A-Z][A-Z0-9_]+)-[1-9][0-9]*)");
     let mut keys = BTreeSet::new();
-    for (text, found) in
-        texts.iter().flat_map(|text| KEY.iter().flat_map(|key| key.captures_iter(text)).map(move |c| (text, c)))
-    {
+    for (text, found) in texts.iter().flat_map(|text| pattern.captures_iter(text).map(move |found| (text, found))) {
         let (_, [key, project]) = found.extract();
         let runs_on = text[found.get_match().end()..].starts_with(|c: char| c.is_ascii_alphabetic());
         if !runs_on && !STANDARDS.contains(&project) {
@@ -54,10 +49,23 @@ pub fn payload(record: &Record, keys: &[String]) -> Json {
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+    use crate::model::record::{StackResult, Status};
+
+    #[test]
+    fn the_payload_is_the_documented_one() {
+        let stacks = vec![StackResult::new("app", Status::Blocked)];
+        let record = Record { command: "apply".into(), run_id: "r".into(), stacks, ..Record::default() };
+        let data = json!({ "format": 1, "command": "apply", "outcome": "refused", "repository": "",
+            "pull_request": null, "commit": "", "actor": null, "run_id": "r", "run_url": null,
+            "stacks": [{ "name": "app", "environment": null, "status": "blocked", "changes": 0 }] });
+        assert_eq!(payload(&record, &["OPS-1".into()]), json!({ "issues": ["OPS-1"], "data": data }));
+    }
+
     #[test]
     fn keys_are_found_once_and_lookalikes_are_not() {
         let texts =
             ["feature/OPS-12_subnet", "[NET2-7] OPS-12,OPS-13: UTF-8 in us-east-1", "CVE-2026-1 xOPS-4 OPS-0 EU-1a"];
-        assert_eq!(super::issue_keys(&texts.map(String::from)), ["NET2-7", "OPS-12", "OPS-13"]);
+        assert_eq!(issue_keys(&texts.map(String::from)), ["NET2-7", "OPS-12", "OPS-13"]);
     }
 }

@@ -8,6 +8,9 @@ use crate::model::record::{Record, StackResult};
 use crate::model::surgery::Surgery;
 use crate::model::time::Time;
 
+/// The commands whose every run is archived. The others are when they operate on state.
+pub const COMMANDS: [&str; 4] = ["plan", "apply", "destroy", "drift"];
+
 /// Says what is about to be changed, and is all that a killed run leaves.
 pub fn started(record: &Record, planned: &StackResult, now: Time) -> Entry {
     Entry { started: true, ..entry(&frame(record), &record.command, &planned.name, Some(planned.clone()), now) }
@@ -20,7 +23,7 @@ pub fn finished(record: &Record, now: Time) -> Vec<Entry> {
     let frame = frame(record);
     // Shards archive themselves, but a ticket names the run that collected their scans.
     let joined = !record.origin.joined.is_empty();
-    if command == "drift" || (!joined && matches!(command, "plan" | "apply" | "destroy")) {
+    if command == "drift" || (!joined && COMMANDS.contains(&command)) {
         // A plan shows the cloud as it was then; a change is complete only at the end.
         let time = if matches!(command, "plan" | "drift") { record.started_at } else { now };
         for stack in &record.stacks {

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::*;
+use crate::support::azure::{Azure, Daemon};
 
 const SECRET: &str = "canary-password-1234";
 
@@ -81,6 +82,26 @@ fn failed_and_killed_applies_waivers_and_imports_are_archived() {
 
     std::fs::remove_dir_all(sandbox.path("policies")).unwrap();
     sandbox.stack("adopted", "random_integer: { n: { min: 1, max: 9 } }");
-    sandbox.run("import adopted random_integer.n 5,1,9 --auto-approve").ok();
+    sandbox.run("import random_integer.n 5,1,9 --stack adopted --auto-approve").ok();
     assert_eq!(history(&sandbox, "--address random_integer.n"), ["import adopted -"]);
+}
+
+#[test]
+#[ignore = "slow"]
+fn azure_and_google_keep_an_archive_too() {
+    let (mut sandbox, port) = (archived(""), crate::support::free_port());
+    let _azure = Azure::with_blobs(&mut sandbox);
+    let mut google = sandbox.command("gcp-storage-emulator");
+    let flags = format!("start --host 127.0.0.1 --port {port} --in-memory --default-bucket audit");
+    let _google = Daemon::start(google.current_dir(sandbox.dir.path()).args(flags.split(' ')), port);
+    sandbox.set("ARM_ACCESS_KEY", Azure::KEY).configure("");
+    let gs = format!("gs://audit/iac?storage_custom_endpoint=http://127.0.0.1:{port}/storage/v1/");
+    for (stack, url) in [("on azure", "az://account/state/iac"), ("on-google", &gs)] {
+        sandbox.stack(stack, "terraform_data: { a: { input: x } }");
+        sandbox.write(&format!("{stack}/config.yaml"), format!("audit: {{ url: '{url}' }}"));
+    }
+    sandbox.apply().never_says("not archived");
+    let mut entries = history(&sandbox, "--address terraform_data.a");
+    entries.sort();
+    assert_eq!(entries, ["apply on azure applied", "apply on-google applied"]);
 }

@@ -4,7 +4,6 @@ mod analysis;
 mod canary;
 mod chat;
 mod jira;
-mod links;
 mod site;
 mod story;
 

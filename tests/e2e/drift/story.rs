@@ -1,6 +1,7 @@
 //! Real resources, from in sync through drift and its repair to drift anew.
 
 use super::*;
+use crate::support::github::GitHub;
 use crate::support::moto::Moto;
 use crate::support::spec::Spec;
 
@@ -94,4 +95,42 @@ fn a_vpc_on_moto_drifts_is_repaired_and_drifts_anew() {
     };
     let resources = "aws_vpc: { main: { cidr_block: 10.9.0.0/16, tags: { Name: main } } }";
     tell(&world, resources, &meddle, "update aws_vpc.main: changed outside (tags.Name");
+}
+
+#[test]
+fn a_scan_covers_existing_code_and_orphans_and_takes_a_lock_for_no_drift() {
+    let world = World::new(&format!("{JIRA}\nlock_timeout: 0s\nroots: [legacy]"));
+    let sandbox = &world.sandbox;
+    let resources = "terraform_data: { a: { input: x } }";
+    sandbox.stack("app", resources).stack("net", resources);
+    sandbox.write("legacy/main.tf", "").run("apply --auto-approve app net").ok();
+    std::fs::remove_dir_all(sandbox.path("net")).unwrap();
+    let backend = format!("backend \"local\" {{ path = \"{}\" }}", sandbox.beside("legacy.tfstate").display());
+    sandbox.write("legacy/main.tf", format!("terraform {{\n{backend}\n}}\nresource \"terraform_data\" \"old\" {{}}\n"));
+
+    sandbox.edit("app/resources.yaml", "x", "y");
+    let lock =
+        json!({ "ID": "held", "Operation": "OperationTypeApply", "Who": "someone", "Created": "2026-01-02T03:04:05Z" });
+    sandbox.write("../state/app/terraform_data/.terraform.tfstate.lock.info", lock.to_string());
+    let state = std::fs::File::options()
+        .write(true)
+        .open(sandbox.beside("state/app/terraform_data/terraform.tfstate"))
+        .unwrap();
+    rustix::fs::fcntl_lock(&state, rustix::fs::FlockOperation::LockExclusive).unwrap();
+
+    let run = sandbox.run("drift --notify").ok().says("retry later").says("Orphaned state");
+    assert_eq!(run.stack("app")["status"], "locked");
+    assert_eq!(run.changes(), ["create terraform_data.old"]);
+    assert_in_order(&world.jira.latest(1), &["1 drifted, 0 failed, 1 locked", "legacy", "merged but never applied"]);
+    assert!(!sandbox.beside("legacy.tfstate").exists());
+}
+
+#[test]
+fn a_scheduled_action_gives_the_ticket_which_links_back_to_its_run() {
+    let world = World::new(JIRA);
+    world.sandbox.stack("app", "terraform_data: { a: { input: x } }").commit("Declare, and never apply");
+    let github = GitHub::start(&world.sandbox);
+    let scan = github.event(&world.sandbox, "schedule", json!({})).exits(0).outputs(&[("ticket", "OPS-1")]);
+    let parts = [&scan.outputs["run-id"], "/acme/infra/actions/runs/", &scan.outputs["fingerprint"]];
+    assert_in_order(&world.jira.latest(1), &parts);
 }

@@ -1,1 +1,0 @@
-//! Links from changes to Jira issues.
