@@ -6,7 +6,7 @@ set -euo pipefail
 source "$(dirname "$0")/lib.sh"
 
 make_work_folder
-mkdir -p "$work/repo/stacks/app"
+mkdir -p "$work/repo/stacks/app" "$work/repo/legacy"
 cd "$work/repo"
 
 commit() {
@@ -17,7 +17,16 @@ commit() {
 expect() { grep -qF -- "$2" "$1" || fail "no \`$2\` in $1: $(cat "$1")"; }
 
 offline git init --quiet --initial-branch main
-echo "backend: { type: local, path: $work/state }" >config.yaml
+cat >config.yaml <<YAML
+backend: { type: local, path: $work/state }
+roots: [legacy]
+YAML
+cat >legacy/main.tf <<HCL
+terraform {
+  backend "local" { path = "$work/state/legacy.tfstate" }
+}
+resource "terraform_data" "old" {}
+HCL
 base=$(commit "Start")
 cat >stacks/app/resources.yaml <<'YAML'
 terraform_data:
@@ -50,10 +59,9 @@ expect ../output has-changes
 [[ -z $(find . ! -user "$((EUID == 0 ? 1001 : EUID))") ]] || fail "the action left files that the workspace's owner does not own"
 
 offline y-iac plan --out ../review.json --json ../plan.json
-if command -v trivy >/dev/null && grep -A3 '"name": "scanner"' ../plan.json | grep -qE 'errored|skipped'; then
-  fail "the scanner did not run"
-fi
+if command -v trivy >/dev/null; then expect ../plan.json "checks passed"; fi
 offline y-iac apply --review ../review.json --auto-approve
 expect ../state/stacks/app/later/terraform.tfstate "hello again"
+expect ../state/legacy.tfstate '"old"'
 offline y-iac plan --detailed-exitcode
 echo "The main job ran with $(command -v y-iac)."

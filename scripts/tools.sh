@@ -24,6 +24,8 @@ gcp-storage-emulator pip   gcp-storage-emulator==2026.7.19
 azurite-blob         npm   azurite@3.35.0
 kube-apiserver       conda kubernetes-server=1.34.3
 etcd                 conda etcd=3.4.16
+prometheus           deb   prometheus
+promtool             deb   promtool
 '
 SMALL_PROVIDERS=(hashicorp/local/2.9.0 hashicorp/random/3.9.0)
 OTHER_PROVIDERS=(
@@ -34,7 +36,8 @@ OTHER_PROVIDERS=(
 providers=()
 case $purpose in
   test | slow)
-    programs=(tofu terraform terragrunt trivy conftest act actionlint shellcheck moto_server gcp-storage-emulator azurite-blob)
+    programs=(tofu terraform terragrunt trivy conftest act actionlint shellcheck prometheus promtool)
+    programs+=(moto_server gcp-storage-emulator azurite-blob)
     [[ $purpose == test ]] || programs+=(kube-apiserver etcd)
     providers=("${SMALL_PROVIDERS[@]}" "${OTHER_PROVIDERS[@]}")
     ;;
@@ -51,7 +54,7 @@ esac
 mkdir -p "$dir/bin" "$dir/mirror"
 dir=$(cd "$dir" && pwd)
 make_work_folder
-conda=() pip=() npm=() links=()
+conda=() pip=() npm=() deb=() links=()
 
 # Tests run with another HOME and PATH, where a version manager's shim does not work.
 works_alone() {
@@ -70,7 +73,7 @@ for program in "${programs[@]}"; do
   present "$program" "$package" && continue
   rm -f "$dir/bin/$program"
   # The emulators are always the pinned ones, since tests depend on their details.
-  if [[ $source == conda ]] && found=$(command -v "$program") && [[ $found == /* ]] && works_alone "$found"; then
+  if [[ $source == conda || $source == deb ]] && found=$(command -v "$program") && [[ $found == /* ]] && works_alone "$found"; then
     ln -s "$found" "$dir/bin/$program"
     continue
   fi
@@ -78,6 +81,7 @@ for program in "${programs[@]}"; do
     conda) conda+=("$package") ;;
     pip) pip+=("$package") ;;
     npm) npm+=("$package") ;;
+    deb) deb+=("$package") ;;
   esac
   links+=("$program $source $package")
 done
@@ -112,9 +116,21 @@ if ((${#npm[@]})); then
   # What npm installs looks for node on the tests' own PATH.
   ln -sf "$(node --print process.execPath)" "$dir/bin/node"
 fi
+if ((${#deb[@]})) && command -v apt-get >/dev/null; then
+  echo "Unpacking ${deb[*]}" >&2
+  ((EUID != 0)) || apt-get update -qq >&2 || true
+  # Unpacked and not installed, which would start a service. Debian 12 has promtool inside prometheus.
+  for package in "${deb[@]}"; do
+    if (cd "$work" && apt-get download -qq "$package" 2>/dev/null); then
+      dpkg --extract "$work/$package"_*.deb "$dir/deb"
+      ln -sfn usr/bin "$dir/deb/bin"
+    fi
+  done
+fi
 
 for link in ${links[@]+"${links[@]}"}; do
   read -r program source package <<<"$link"
+  [[ -x $dir/$source/bin/$program ]] || fail "$program could not be installed; put it on PATH"
   mkdir -p "$dir/pins"
   ln -s "$dir/$source/bin/$program" "$dir/bin/$program"
   echo "$package" >"$dir/pins/$program"
