@@ -54,7 +54,9 @@ pub fn modeline(path: &str) -> String {
 }
 
 pub fn write(session: &Session) -> Result<()> {
-    write_to(session, &inside(session, FOLDER)?)
+    let folder = inside(session, FOLDER)?;
+    disk::replace(&folder.join(".gitignore"), "*\n")?;
+    write_to(session, &folder)
 }
 
 /// A place below the root that no link leads away from.

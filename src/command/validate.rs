@@ -14,6 +14,7 @@ use crate::model::provider::{BUILT_IN, Provider};
 use crate::model::record::{Record, StackResult, Status};
 use crate::model::schema::ProviderSchema;
 use crate::model::settings::{EngineSetting, Settings};
+use crate::model::stack::StackKind;
 use crate::render::diagnostic::problem;
 
 #[derive(Clone, Default, clap::Args)]
@@ -33,13 +34,18 @@ pub fn run(session: &Session, request: &Request, record: &mut Record) -> Result<
 
 fn check(session: &Session, name: &str) -> StackResult {
     let mut result = StackResult::new(name, Status::Clean);
-    match session.stack(name) {
-        Ok((stack, warnings)) => {
-            result.environment = stack.settings.environment;
-            result.owner = stack.settings.owner;
-            result.problems.extend(warnings.iter().map(problem));
+    let checked = session.stack(name).and_then(|(stack, warnings)| {
+        result.environment = stack.settings.environment;
+        result.owner = stack.settings.owner;
+        result.problems.extend(warnings.iter().map(problem));
+        if stack.kind != StackKind::Yaml {
+            session.repository()?.check_syntax(name)?;
+            result.notes.push("Only its settings and syntax were checked; a plan checks the rest.".to_owned());
         }
-        Err(error) => session.fail(&mut result, &error),
+        Ok(())
+    });
+    if let Err(error) = checked {
+        session.fail(&mut result, &error);
     }
     result
 }

@@ -12,7 +12,7 @@ use hcl_edit::structure::{Block as HclBlock, Body as HclBody};
 use self::old_inputs::OldInput;
 use super::yaml::{self, Document, about_file};
 use super::{CATALOG, Repository, limits};
-use crate::model::diagnostic::Diagnostic;
+use crate::model::diagnostic::{Diagnostic, Diagnostics};
 use crate::model::schema::{Attribute, Block, Type};
 use crate::model::source::{SourceFile, Span};
 use crate::model::tree::{self, Tree};
@@ -72,6 +72,15 @@ impl Repository {
     fn module_in(&self, tree: &dyn Tree, below: &str, folder: &str) -> Option<Arc<Module>> {
         let read = || Arc::new(Module::read(tree, below, folder));
         holds_module(tree, folder).then(|| self.modules.get_or(&format!("{below}:{folder}"), read))
+    }
+
+    /// Whether the code of an existing root module or Terragrunt folder is HCL.
+    pub fn check_syntax(&self, folder: &str) -> Result<(), Diagnostics> {
+        let is_hcl = |path: &&String| (is_code(path) || path.ends_with(".hcl")) && is_directly_in(folder, path);
+        let check = |path: &String| parse(path, &yaml::bytes(&*self.tree, path)?.unwrap_or_default());
+        let paths = self.tree.below(folder).iter().filter(is_hcl);
+        let mistakes: Vec<_> = paths.filter_map(|path| check(path).err()).collect();
+        if mistakes.is_empty() { Ok(()) } else { Err(Diagnostics(mistakes)) }
     }
 
     pub(super) fn module_names(&self) -> BTreeSet<&str> {

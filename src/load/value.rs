@@ -181,7 +181,11 @@ impl Scope<'_> {
 
 fn scalar_as(text: &str, plain: bool, kind: &Type) -> Option<Value> {
     match (kind, scalar::untyped(text, plain)) {
-        (Type::Number, _) => scalar::number(text).map(Value::Number),
+        (Type::Number, _) => {
+            // In text `${2}` belongs to a shell, but here it can only be the number.
+            let inner = text.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
+            scalar::number(inner.unwrap_or(text).trim()).map(Value::Number)
+        }
         (Type::Bool, _) => scalar::boolean(text).map(Value::Bool),
         (Type::Any, Untyped::Bool(value)) => Some(Value::Bool(value)),
         (Type::Any, Untyped::Number) => Some(Value::Number(text.to_owned())),

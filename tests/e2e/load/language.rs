@@ -4,7 +4,7 @@ use super::generated;
 use crate::support::Sandbox;
 
 pub const VARIABLES: &str = "release: 1.10
-account: 012345678901
+account: ${0}12345678901
 size: 2
 env: dev
 sizes: { dev: 1, prod: 3 }

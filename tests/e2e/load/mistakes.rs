@@ -176,3 +176,11 @@ outputs:
     ];
     assert_eq!(problems(&sandbox.stack("a", resources).run("validate").ok()), expected);
 }
+
+#[test]
+fn existing_code_gets_a_syntax_check_and_says_so() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("roots: [legacy]").write("legacy/main.tf", "resource \"terraform_data\" \"a\" {}\n");
+    sandbox.run("validate").ok().says("Only its settings and syntax were checked");
+    sandbox.write("legacy/more.tf", "\nlocals { a = }\n").run("validate").exits(1).says("legacy/more.tf:2:");
+}

@@ -57,3 +57,14 @@ fn an_unused_provider_may_need_what_only_other_stacks_have() {
     sandbox.run("validate").ok();
     sandbox.stack("a", "aws_vpc: { a: {} }").run("validate").exits(1).says("there is no variable `region`");
 }
+
+#[test]
+fn a_schema_that_a_platform_team_packed_in_format_1_still_opens() {
+    let mut sandbox = Sandbox::new();
+    let packed = std::fs::read(project().join("tests/fixtures/formats/provider-1.schema")).unwrap();
+    sandbox.write("../catalog/schemas/acme/null/1.0.0.schema", packed);
+    sandbox.write("../catalog/providers.yaml", "'null': { source: acme/null, version: 1.0.0 }");
+    let catalog = sandbox.beside("catalog").display().to_string();
+    sandbox.set("Y_IAC_CATALOG", &catalog).stack("a", "null_resource: { a: { trigers: {} } }");
+    sandbox.run("validate").exits(1).says("did you mean `triggers`?");
+}
