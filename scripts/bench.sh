@@ -85,7 +85,7 @@ bench_plan() {
   row "Plan of aws-30, default gates" "$gated" "terragrunt stack run plan, with JSON" "$seconds"
 
   local unit flat=$generated/preview
-  for unit in "$generated"/.units/*; do
+  for unit in "$generated"/units/*; do
     curl -fsS -u any:any --aws-sigv4 aws:amz:us-east-1:s3 "$AWS_ENDPOINT_URL/state/reference/stacks/shop/${unit##*/}/terraform.tfstate"
   done | jq -s '.[0] + { outputs: {}, resources: [.[].resources[] | select(.type != "terraform_data")] }' >"$flat/terraform.tfstate"
   rm "$flat/probes.tf"

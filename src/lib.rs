@@ -21,5 +21,5 @@ mod select;
 
 /// Runs `y-iac` with this process's arguments and environment.
 pub fn run() -> std::process::ExitCode {
-    cli::run()
+    engine::relay::run_if_called().unwrap_or_else(cli::run)
 }

@@ -95,8 +95,7 @@ impl Step {
             let name = stack.replace(['"', ':', '<', '>', '|', '*', '?', '\\', '\r', '\n'], "_");
             self.files.insert(format!("plans/{name}/plan.json").replace("/./", "/"), plan.clone());
         }
-        // An engine that was stopped reports an error of its own, which would hide the reason.
-        if process::cancelled() { Err(process::cancellation().into()) } else { outcome }
+        outcome
     }
 }
 

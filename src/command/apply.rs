@@ -47,12 +47,27 @@ struct Run<'a> {
 pub fn run(session: &Session, request: &Request, record: &mut Record) -> Result<()> {
     let names = session.names(&request.stacks)?;
     let reviews = request.review.iter().map(|path| review::open(path)).collect::<Result<Vec<_>>>()?;
-    let pins = reviews.iter().flat_map(|review| &review.stacks).map(|stack| (stack.name.clone(), stack.tools.clone())).collect();
+    let pins = reviews
+        .iter()
+        .flat_map(|review| &review.stacks)
+        .map(|stack| (stack.name.clone(), stack.tools.clone()))
+        .collect();
     let reviews = (request.review_required || !reviews.is_empty()).then_some(reviews);
-    let run = Run { session, options: Options { pins, ..request.options.clone() }, reviews, auto_approve: request.auto_approve, record };
+    let run = Run {
+        session,
+        options: Options { pins, ..request.options.clone() },
+        reviews,
+        auto_approve: request.auto_approve,
+        record,
+    };
 
     let mut all = preview::all(session, &names, &run.options, &|planned| {
-        if let Some(Err(error)) = planned.preview.as_ref().filter(|_| planned.result.failure.is_none()).map(|preview| run.admit(preview, None, &planned.result)) {
+        if let Some(Err(error)) = planned
+            .preview
+            .as_ref()
+            .filter(|_| planned.result.failure.is_none())
+            .map(|preview| run.admit(preview, None, &planned.result))
+        {
             session.fail(&mut planned.result, &error);
         }
     });
@@ -68,7 +83,11 @@ impl Run<'_> {
     /// Holds a plan to the reviews, or else to the plan that was agreed to earlier in this run.
     fn admit(&self, preview: &Preview, agreed: Option<&StackReview>, result: &StackResult) -> Result<()> {
         let reviewed = self.reviews.as_ref().map(|reviews| {
-            reviews.iter().flat_map(|review| &review.stacks).filter(|stack| stack.name == preview.stack.name).collect::<Vec<_>>()
+            reviews
+                .iter()
+                .flat_map(|review| &review.stacks)
+                .filter(|stack| stack.name == preview.stack.name)
+                .collect::<Vec<_>>()
         });
         if let Some(reviewed) = reviewed.or(agreed.map(|agreed| vec![agreed])) {
             review::check(&review::exact(self.session, preview)?, &reviewed, preview)?;
@@ -81,13 +100,20 @@ impl Run<'_> {
 
     /// The stacks that cannot be planned until one that they read is applied. They get their turn then.
     fn put_off(&self, all: &mut [Planned]) -> Vec<String> {
-        let mut pending: Vec<_> = all.iter().filter(|planned| planned.result.status == Status::Changes).map(|planned| planned.result.name.clone()).collect();
+        let mut pending: Vec<_> = all
+            .iter()
+            .filter(|planned| planned.result.status == Status::Changes)
+            .map(|planned| planned.result.name.clone())
+            .collect();
         let mut put_off = Vec::new();
         for planned in all.iter_mut().filter(|_| self.reviews.is_none() && !self.options.destroy) {
-            let unplanned = planned.preview.is_none() && planned.result.changes.is_empty() && matches!(planned.result.status, Status::Blocked | Status::Skipped);
+            let unplanned = planned.preview.is_none()
+                && planned.result.changes.is_empty()
+                && matches!(planned.result.status, Status::Blocked | Status::Skipped);
             if let Some(other) = planned.reads.iter().find(|other| pending.contains(other)).filter(|_| unplanned) {
                 let result = &mut planned.result;
-                (result.status, result.failure, result.notes) = (Status::Skipped, None, vec![format!("It is planned once {other} is applied.")]);
+                (result.status, result.failure, result.notes) =
+                    (Status::Skipped, None, vec![format!("It is planned once {other} is applied.")]);
                 pending.push(result.name.clone());
                 put_off.push(result.name.clone());
             }
@@ -98,7 +124,9 @@ impl Run<'_> {
     fn carry_out(&self, all: &mut [Planned], put_off: &[String]) -> Result<()> {
         if let Some(refused) = all.iter().find(|planned| planned.result.status == Status::Blocked) {
             let note = format!("Not applied, because {} was refused.", refused.result.name);
-            all.iter_mut().filter(|planned| planned.result.status == Status::Changes).for_each(|planned| skip(&mut planned.result, &note));
+            all.iter_mut()
+                .filter(|planned| planned.result.status == Status::Changes)
+                .for_each(|planned| skip(&mut planned.result, &note));
             return Ok(());
         }
         if all.iter().any(|planned| planned.result.status == Status::Changes) {
@@ -107,13 +135,22 @@ impl Run<'_> {
         let order = in_order(all);
         for (&at, before) in order.items.iter().zip(&order.after) {
             let before: Vec<_> = before.iter().map(|&earlier| &all[order.items[earlier]].result).collect();
-            let unfinished = before.iter().find(|other| !matches!(other.status, Status::Clean | Status::Applied)).map(|other| other.name.clone());
+            let unfinished = before
+                .iter()
+                .find(|other| !matches!(other.status, Status::Clean | Status::Applied))
+                .map(|other| other.name.clone());
             let inputs_changed = before.iter().any(|other| other.status == Status::Applied);
             let planned = &mut all[at];
             let wanted = planned.result.status == Status::Changes || put_off.contains(&planned.result.name);
-            let again = inputs_changed && planned.preview.as_ref().is_none_or(|preview| !preview.stack.destroy && (wanted || preview.root.is_some()));
+            let again = inputs_changed
+                && planned
+                    .preview
+                    .as_ref()
+                    .is_none_or(|preview| !preview.stack.destroy && (wanted || preview.root.is_some()));
             match unfinished {
-                Some(other) if wanted => skip(&mut planned.result, &format!("Not applied, because {other} goes first and did not succeed.")),
+                Some(other) if wanted => {
+                    skip(&mut planned.result, &format!("Not applied, because {other} goes first and did not succeed."))
+                }
                 None if wanted || (again && planned.result.status == Status::Clean) => {
                     if let Err(error) = self.one(planned, again) {
                         self.session.fail(&mut planned.result, &error);
@@ -131,7 +168,8 @@ impl Run<'_> {
         if again {
             let agreed = planned.preview.take().map(|preview| review::exact(self.session, &preview)).transpose()?;
             let mut result = StackResult::new(&planned.result.name, Status::Skipped);
-            let context = Context { session: self.session, options: &self.options, planned: &BTreeMap::new(), gated: true };
+            let context =
+                Context { session: self.session, options: &self.options, planned: &BTreeMap::new(), gated: true };
             let fresh = context.plan(self.session.stack(&result.name)?.0, &mut result);
             planned.result = result;
             let fresh = planned.preview.insert(fresh?);
@@ -144,15 +182,21 @@ impl Run<'_> {
                 self.ask()?;
             }
         }
-        planned.preview.as_ref().map_or(Ok(()), |preview| previewed(self.session, preview, &self.options, &mut planned.result))
+        planned
+            .preview
+            .as_ref()
+            .map_or(Ok(()), |preview| previewed(self.session, preview, &self.options, &mut planned.result))
     }
 
     fn ask(&self) -> Result<()> {
-        let question = if self.options.destroy { "Destroy all of this? It cannot be undone." } else { "Apply these changes?" };
+        let question =
+            if self.options.destroy { "Destroy all of this? It cannot be undone." } else { "Apply these changes?" };
         if self.auto_approve || console::confirm(question)? {
             return Ok(());
         }
-        Err(Failure::yaml("nothing was changed, because the answer was not `yes`").fix("Answer `yes`, or pass --auto-approve.").into())
+        Err(Failure::yaml("nothing was changed, because the answer was not `yes`")
+            .fix("Answer `yes`, or pass --auto-approve.")
+            .into())
     }
 }
 
@@ -162,7 +206,8 @@ fn in_order(all: &[Planned]) -> order::Order<usize> {
     let reads = |reader: usize, other: usize| all[reader].reads.contains(&all[other].result.name);
     let positions: Vec<_> = (0..all.len()).collect();
     order::topological(&positions, |&at| {
-        let goes_first = |&other: &usize| (reads(at, other) && !destroyed(other)) || (reads(other, at) && destroyed(at));
+        let goes_first =
+            |&other: &usize| (reads(at, other) && !destroyed(other)) || (reads(other, at) && destroyed(at));
         positions.iter().copied().filter(goes_first).collect()
     })
 }
@@ -186,7 +231,8 @@ pub fn previewed(session: &Session, preview: &Preview, options: &Options, result
         && proof.changes.is_empty()
         && !proof.wiring.is_empty()
     {
-        proved = apply(session, again, &options, result).and_then(|()| preview::stack(session, stack.clone(), &options, &mut proof));
+        proved = apply(session, again, &options, result)
+            .and_then(|()| preview::stack(session, stack.clone(), &options, &mut proof));
     }
     result.clean_after_apply = Some(proved.is_ok() && proof.status == Status::Clean);
     match proved {
@@ -196,7 +242,13 @@ pub fn previewed(session: &Session, preview: &Preview, options: &Options, result
         }
         Ok(_) if proof.status == Status::Clean => {}
         Ok(_) => {
-            let left: Vec<_> = proof.changes.iter().map(|change| change.address.as_str()).chain(proof.wiring.iter().map(String::as_str)).take(10).collect();
+            let left: Vec<_> = proof
+                .changes
+                .iter()
+                .map(|change| change.address.as_str())
+                .chain(proof.wiring.iter().map(String::as_str))
+                .take(10)
+                .collect();
             result.notes.push(format!("The plan after the apply still has changes: {}.", left.join(", ")));
         }
     }
@@ -208,7 +260,9 @@ fn apply(session: &Session, preview: &Preview, options: &Options, result: &mut S
     let _signature = locks::sign(session, name, &preview.access);
     let Some(flat) = &preview.flat else {
         let log = log::Log { session, stack: name, unit: crate::model::stack::SINGLE_UNIT, label: name };
-        return roots::apply(session, preview, &mut |line| crate::engine::events::Event::parse(line).iter().for_each(|event| log.event(event)));
+        return roots::apply(session, preview, &mut |line| {
+            crate::engine::events::Event::parse(line).iter().for_each(|event| log.event(event))
+        });
     };
     let terragrunt = session.tools.terragrunt()?;
     result.tools.insert("terragrunt".to_owned(), terragrunt.version.clone());

@@ -112,7 +112,8 @@ fn alike(first: &Record, shards: &[Record]) -> Result<()> {
     };
     for shard in shards {
         if let Some(((what, one), (_, other))) = traits(first).into_iter().zip(traits(shard)).find(|(a, b)| a != b) {
-            let message = format!("runs {} and {} differ in their {what}: {one} and {other}", first.run_id, shard.run_id);
+            let message =
+                format!("runs {} and {} differ in their {what}: {one} and {other}", first.run_id, shard.run_id);
             return Err(Failure::yaml(message).fix("Collect the shards of one run only.").into());
         }
     }

@@ -68,7 +68,12 @@ fn one(session: &Session, result: &mut StackResult) -> Result<Vec<String>> {
         write(&dir.join(TEMPLATES).join(unit), &module.files)?;
     }
     write(&dir.join("preview"), &generate::flat_root(&units, &BTreeSet::new(), &BTreeMap::new()))?;
-    console::result(&format!("{}: {} units in {}", stack.name, stack.units().len(), dir.strip_prefix(&session.root)?.display()));
+    console::result(&format!(
+        "{}: {} units in {}",
+        stack.name,
+        stack.units().len(),
+        dir.strip_prefix(&session.root)?.display()
+    ));
     Ok(outputs_units.into_keys().collect())
 }
 
@@ -82,7 +87,8 @@ pub fn own_folder(session: &Session) -> Result<std::path::PathBuf> {
 /// Empties a stack's generated folder, but for the stacks below it and Y-IaC's own files at the top.
 fn clear(session: &Session, name: &str, dir: &Path) -> Result<()> {
     let top = session.root.join(".y-iac");
-    if let Some(link) = dir.ancestors().take_while(|folder| folder.starts_with(&top)).find(|folder| folder.is_symlink()) {
+    if let Some(link) = dir.ancestors().take_while(|folder| folder.starts_with(&top)).find(|folder| folder.is_symlink())
+    {
         let message = format!("{} is a link, and generating would delete what it leads to", link.display());
         return Err(Failure::yaml(message).fix("Remove the link.").into());
     }
@@ -117,6 +123,10 @@ pub fn backend_of(stack: &Stack) -> Result<&Backend> {
   backend: { type: s3, bucket: BUCKET, prefix: OWNER/REPOSITORY, region: REGION }
   backend: { type: azurerm, storage_account_name: ACCOUNT, container_name: CONTAINER, prefix: OWNER/REPOSITORY }
   backend: { type: gcs, bucket: BUCKET, prefix: OWNER/REPOSITORY }";
-    let missing = || Failure::new(Category::Backend, Owner::Yaml, format!("the stack {} has no backend for its state", stack.name)).fix(fix).into();
+    let missing = || {
+        Failure::new(Category::Backend, Owner::Yaml, format!("the stack {} has no backend for its state", stack.name))
+            .fix(fix)
+            .into()
+    };
     stack.settings.backend.as_ref().ok_or_else(missing)
 }

@@ -11,7 +11,7 @@ use crate::catalog::Catalog;
 use crate::engine::program::Engine;
 use crate::engine::tools::Tools;
 use crate::host::disk::{self, DiskTree};
-use crate::host::{console, env, git, mask};
+use crate::host::{console, env, git, mask, process};
 use crate::load::Repository;
 use crate::model::backend::BackendKind;
 use crate::model::diagnostic::Diagnostic;
@@ -111,7 +111,8 @@ impl Session {
                 record.failure.get_or_insert(failure);
             }
         };
-        note(record, outcome);
+        // An engine that was stopped reports an error of its own, which would hide the reason.
+        note(record, if process::cancelled() { Err(process::cancellation().into()) } else { outcome });
         record.surgery.append(&mut crate::host::threads::lock(&self.evidence).surgery);
         record.finished_at = Some(time::now());
         let archived = super::archive::store(self, record);
@@ -241,12 +242,16 @@ impl Session {
         console::result(&terminal::stack(&masked(result), console::color()));
     }
 
-    /// Shows how an apply ended, without the diff and the findings that its plan has shown.
+    /// Shows how an apply ended, without the changes and findings that its plan has shown.
     pub fn show_outcome(&self, result: &StackResult) {
-        let changes =
-            result.changes.iter().map(|change| crate::model::change::Change { diff: Vec::new(), ..change.clone() });
         let gates = result.gates.iter().filter(|gate| gate.blocks).cloned().collect();
-        self.show(&StackResult { changes: changes.collect(), gates, problems: Vec::new(), ..result.clone() });
+        self.show(&StackResult {
+            changes: Vec::new(),
+            gates,
+            problems: Vec::new(),
+            wiring: Vec::new(),
+            ..result.clone()
+        });
     }
 }
 

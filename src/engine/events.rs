@@ -33,7 +33,9 @@ impl Event {
     /// Whether it tells of work on one of the consumer's objects.
     pub fn is_work(&self) -> bool {
         let applying = self.kind.starts_with("apply_") || self.kind.starts_with("provision_");
-        applying && self.hook["action"] != "read" && self.address().is_some_and(|address| !address.starts_with(MARKER_PREFIX))
+        applying
+            && self.hook["action"] != "read"
+            && self.address().is_some_and(|address| !address.starts_with(MARKER_PREFIX))
     }
 
     /// A diagnostic as text, and the YAML that it is about.
@@ -48,7 +50,11 @@ impl Event {
             None if file.is_empty() => None,
             None => Some(format!("at {}:{line}", file.trim_start_matches("source/"))),
         };
-        let lines = [text("summary").map(str::to_owned), text("address").map(|address| format!("  with {address}")), place.map(|place| format!("  {place}"))];
+        let lines = [
+            text("summary").map(str::to_owned),
+            text("address").map(|address| format!("  with {address}")),
+            place.map(|place| format!("  {place}")),
+        ];
         let head: Vec<_> = lines.into_iter().flatten().collect();
         (format!("{}\n{}", head.join("\n"), text("detail").unwrap_or_default()).trim_end().to_owned(), location)
     }

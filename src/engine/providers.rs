@@ -1,19 +1,25 @@
 //! Installing a stack's providers once, for every engine call of a run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 use super::program::Engine;
-use crate::host::disk;
+use super::relay;
+use crate::host::{disk, env};
 use crate::model::stack::LOCK_FILE;
+use crate::model::state::States;
+
+/// A provider smaller than this sends its schema faster than a relay starts.
+const LARGE: u64 = 120 << 20;
 
 #[derive(Clone)]
 pub struct Installed {
     pub dir: PathBuf,
     /// By full source.
     pub versions: BTreeMap<String, String>,
+    relayed: bool,
 }
 
 impl Installed {
@@ -24,17 +30,71 @@ impl Installed {
         let text = if path.exists() { std::fs::read_to_string(&path)? } else { String::new() };
         let lock: hcl_edit::structure::Body = text.parse().context("cannot read the engine's lock file")?;
         let version = |block: &hcl_edit::structure::Block| {
-            Some((block.labels.first()?.as_str().to_owned(), block.body.get_attribute("version")?.value.as_str()?.to_owned()))
+            Some((
+                block.labels.first()?.as_str().to_owned(),
+                block.body.get_attribute("version")?.value.as_str()?.to_owned(),
+            ))
         };
-        let installed = Self { dir: root.join(".terraform/providers"), versions: lock.get_blocks("provider").filter_map(version).collect() };
+        let installed = Self {
+            dir: root.join(".terraform/providers"),
+            versions: lock.get_blocks("provider").filter_map(version).collect(),
+            relayed: false,
+        };
         std::fs::create_dir_all(&installed.dir)?;
         disk::write(&path, installed.lock_file())?;
         Ok(installed)
     }
 
+    /// Puts a relay in front of each large provider, for the types that `root` and `states` name.
+    pub fn relay_large(&mut self, root: &Path, states: &States) -> Result<()> {
+        let packages =
+            self.versions.iter().flat_map(|(source, version)| disk::children(&self.dir.join(source).join(version)));
+        for package in packages.filter(|_| env::get("Y_IAC_FULL_SCHEMAS").is_none()).collect::<Vec<_>>() {
+            let is_large = |path: &PathBuf| path.metadata().is_ok_and(|file| file.len() > LARGE);
+            let Some(name) =
+                disk::children(&package).find(is_large).and_then(|path| path.file_name().map(ToOwned::to_owned))
+            else {
+                continue;
+            };
+            let mut words =
+                states.values().flat_map(|state| &state.resources).map(|resource| resource.type_name.clone()).collect();
+            add_words(root, &mut words)?;
+            let real = root.join(".terraform").join(&name);
+            std::fs::rename(&package, &real)?;
+            relay::install(&package, real.join(name), words)?;
+            self.relayed = true;
+        }
+        Ok(())
+    }
+
+    /// The engine, set up to use these providers.
+    pub fn engine(&self, engine: &Engine) -> Engine {
+        let mut engine = engine.clone();
+        // A relay cannot read an encrypted exchange. The sockets are the user's alone.
+        engine.vars.extend(self.relayed.then(|| ("TF_DISABLE_PLUGIN_TLS".to_owned(), "1".to_owned())));
+        engine
+    }
+
     /// Pins the versions and holds no checksums. `init` has just checked those, and every command
     /// would read each provider again for them, which takes a second for a large one.
     pub fn lock_file(&self) -> String {
-        self.versions.iter().map(|(source, version)| format!("provider {source:?} {{\n  version = {version:?}\n}}\n")).collect()
+        self.versions
+            .iter()
+            .map(|(source, version)| format!("provider {source:?} {{\n  version = {version:?}\n}}\n"))
+            .collect()
     }
+}
+
+/// Every word of the HCL below a folder, modules included. Any type that it uses is among them.
+fn add_words(dir: &Path, words: &mut BTreeSet<String>) -> Result<()> {
+    for path in disk::children(dir) {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        if path.is_dir() && !path.is_symlink() {
+            add_words(&path, words)?;
+        } else if path.is_file() && [".tf", ".tf.json", ".tofu", ".tofu.json"].iter().any(|end| name.ends_with(end)) {
+            let text = String::from_utf8_lossy(&std::fs::read(&path)?).into_owned();
+            words.extend(text.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).map(str::to_owned));
+        }
+    }
+    Ok(())
 }

@@ -57,13 +57,18 @@ pub fn join(stack: &str, states: &States) -> Result<State, Failure> {
         for object in state.objects() {
             if let Some(other) = holders.insert(object.address(), unit) {
                 let message = format!("{} is in the states of both unit {other} and unit {unit}", object.address());
-                let fix = format!("Finish the interrupted move: run `y-iac state mv {} --stack {stack}` again.", object.address());
+                let fix = format!(
+                    "Finish the interrupted move: run `y-iac state mv {} --stack {stack}` again.",
+                    object.address()
+                );
                 return Err(Failure::new(Category::State, Owner::Cloud, message).fix(fix));
             }
             joined.resources.push(object.clone());
         }
         for (name, output) in &state.outputs {
-            joined.outputs.insert(if name == EXPORTS_OUTPUT { wiring::mirror(unit) } else { name.clone() }, output.clone());
+            joined
+                .outputs
+                .insert(if name == EXPORTS_OUTPUT { wiring::mirror(unit) } else { name.clone() }, output.clone());
         }
     }
     Ok(joined)
@@ -75,8 +80,15 @@ pub fn place_state(root: &Path, joined: &State) -> Result<()> {
 }
 
 /// Plans an initialised flat root. `before` are the stack's stored outputs.
-pub fn run(engine: &Engine, root: &Path, map: &SourceMap, destroy: bool, before: &Outputs, on_event: impl FnMut(&Event)) -> Result<StackPlan> {
-    let plan = engine.command(root).args(["plan", "-json", "-lock=false", "-out=stack.tfplan"]).args(destroy.then_some("-destroy"));
+pub fn run(
+    engine: &Engine,
+    root: &Path,
+    map: &SourceMap,
+    flags: &[String],
+    before: &Outputs,
+    on_event: impl FnMut(&Event),
+) -> Result<StackPlan> {
+    let plan = engine.command(root).args(["plan", "-json", "-lock=false", "-out=stack.tfplan"]).args(flags);
     let warnings = events::run(plan, "planning", map, on_event)?.warnings;
     let shown = succeeded("reading the plan", engine.command(root).args(["show", "-json", "stack.tfplan"]).run()?)?;
     let mut document: Json = serde_json::from_slice(&shown.stdout).context("the engine's plan is not JSON")?;
@@ -88,7 +100,13 @@ pub fn run(engine: &Engine, root: &Path, map: &SourceMap, destroy: bool, before:
 
 /// A plan without Y-IaC's own outputs and variables, whose values would all be taken for secrets.
 pub fn without_own(mut document: Json) -> Result<RawPlan> {
-    let places = ["/output_changes", "/variables", "/planned_values/outputs", "/prior_state/values/outputs", "/configuration/root_module/outputs"];
+    let places = [
+        "/output_changes",
+        "/variables",
+        "/planned_values/outputs",
+        "/prior_state/values/outputs",
+        "/configuration/root_module/outputs",
+    ];
     for place in places {
         if let Some(Json::Object(named)) = document.pointer_mut(place) {
             named.retain(|name, _| !name.starts_with(OWN_PREFIX));
@@ -114,14 +132,16 @@ fn read_probes(changes: &Json) -> Probes {
         }
     }
     let settings = changes[PROVIDER_SETTINGS]["after_unknown"].as_object().into_iter().flatten();
-    probes.unknown_providers = settings.filter(|(_, unknown)| any_marked(unknown)).map(|(name, _)| name.clone()).collect();
+    probes.unknown_providers =
+        settings.filter(|(_, unknown)| any_marked(unknown)).map(|(name, _)| name.clone()).collect();
     probes
 }
 
 fn mark_outputs(document: &mut Json, before: &Outputs, after: &Outputs) {
     let names: BTreeSet<_> = before.keys().chain(after.keys()).collect();
     for name in names {
-        let (was, is) = (before.get(name).map(|output| output.sensitive), after.get(name).map(|output| output.sensitive));
+        let (was, is) =
+            (before.get(name).map(|output| output.sensitive), after.get(name).map(|output| output.sensitive));
         let (was, is) = (was.or(is).unwrap_or(true), is.or(was).unwrap_or(true));
         let marks = [
             ("/output_changes", "before_sensitive", was),

@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::events::{self, Event};
 use super::program::{Engine, succeeded};
 use super::tools::Tool;
+use crate::host::disk;
 use crate::host::process::Program;
 use crate::model::source::SourceMap;
 
@@ -24,7 +25,8 @@ impl Unit<'_> {
     fn run(&self, command: &str) -> Program {
         // The caller's own Terragrunt settings are for the caller's own code.
         let settings = std::env::vars_os().map(|(name, _)| name);
-        let settings = settings.filter(|name| ["TG_", "TERRAGRUNT_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)));
+        let settings = settings
+            .filter(|name| ["TG_", "TERRAGRUNT_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)));
         settings
             .fold(self.engine.host(&self.terragrunt.path, self.dir), Program::without)
             .without("TF_PLUGIN_CACHE_DIR")
@@ -51,7 +53,8 @@ impl Unit<'_> {
 
     /// The saved plan as JSON.
     pub fn show(&self) -> Result<Vec<u8>> {
-        let output = self.run("show").args([self.saved_plan()]).run()?;
+        let output =
+            self.engine.command(&self.working_dir()).args(["show", "-json"]).args([self.saved_plan()]).run()?;
         Ok(succeeded(&format!("reading the plan of unit {}", self.name), output)?.stdout)
     }
 
@@ -62,8 +65,12 @@ impl Unit<'_> {
 
     /// The file that the engine writes when it cannot save state to the backend.
     pub fn unsaved_state(&self) -> Option<Vec<u8>> {
-        let below = |dir: PathBuf| dir.read_dir().into_iter().flatten().flatten().map(|item| item.path());
-        let copies = below(self.dir.join(".terragrunt-cache")).flat_map(below);
-        copies.chain([self.dir.to_owned()]).find_map(|dir| std::fs::read(dir.join("errored.tfstate")).ok())
+        std::fs::read(self.working_dir().join("errored.tfstate")).ok()
+    }
+
+    /// Where Terragrunt has run the engine.
+    fn working_dir(&self) -> PathBuf {
+        let mut copies = disk::children(&self.dir.join(".terragrunt-cache")).flat_map(|dir| disk::children(&dir));
+        copies.find(|dir| dir.join(".terraform").is_dir()).unwrap_or_else(|| self.dir.to_owned())
     }
 }

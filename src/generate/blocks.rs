@@ -68,7 +68,9 @@ pub fn entry(w: &mut Writer, entry: &Entry, ordering: &Ordering) {
 
 fn source(w: &mut Writer, entry: &Entry) {
     match &entry.kind {
-        EntryKind::Module(ModuleSource::Local { folder, .. }) => w.text("source", &format!("./{MODULES_FOLDER}/{folder}")),
+        EntryKind::Module(ModuleSource::Local { folder, .. }) => {
+            w.text("source", &format!("./{MODULES_FOLDER}/{folder}"))
+        }
         EntryKind::Module(ModuleSource::Remote { source, version }) => {
             w.text("source", source);
             if let Some(version) = version {
@@ -91,7 +93,12 @@ fn with_triggers(entry: &Entry, triggers: &[&Value]) -> Body {
         });
         match lifecycle {
             Some(lifecycle) => lifecycle.0.push(attribute),
-            None => body.0.push(Item::Block { name: "lifecycle".to_owned(), labels: Vec::new(), body: Body(vec![attribute]), span }),
+            None => body.0.push(Item::Block {
+                name: "lifecycle".to_owned(),
+                labels: Vec::new(),
+                body: Body(vec![attribute]),
+                span,
+            }),
         }
     }
     body
@@ -111,7 +118,10 @@ pub fn forget(w: &mut Writer, stack: &Stack) {
 /// Requires and configures providers. `configs` are named as `aws` or `azurerm.hub`.
 pub fn providers(w: &mut Writer, stack: &Stack, engine: EngineName, configs: &BTreeSet<String>) {
     let names: BTreeSet<_> = configs.iter().filter_map(|config| config.split('.').next()).collect();
-    let required = stack.providers.iter().filter(|(name, provider)| names.contains(name.as_str()) && !provider.source.contains("builtin/"));
+    let required = stack
+        .providers
+        .iter()
+        .filter(|(name, provider)| names.contains(name.as_str()) && !provider.source.contains("builtin/"));
     w.block("terraform", &[], |w| {
         w.block("required_providers", &[], |w| {
             for (name, provider) in required {
@@ -185,7 +195,9 @@ pub fn outputs(w: &mut Writer, stack: &Stack) {
 pub fn copies(files: &mut Files, stack: &Stack, entries: &[&Entry]) {
     for entry in entries {
         if let EntryKind::Module(ModuleSource::Local { files: sources, .. }) = &entry.kind {
-            files.contents.extend(sources.iter().map(|(path, bytes)| (format!("{MODULES_FOLDER}/{path}"), bytes.clone())));
+            files
+                .contents
+                .extend(sources.iter().map(|(path, bytes)| (format!("{MODULES_FOLDER}/{path}"), bytes.clone())));
         }
     }
     files.contents.extend(stack.lock_file.iter().map(|lock| (LOCK_FILE.to_owned(), lock.clone().into_bytes())));

@@ -34,8 +34,8 @@ pub fn stack_file(stack: &Stack) -> String {
     w.finish().0
 }
 
-/// Hidden, because Terragrunt would otherwise run each template as a unit too.
-pub const TEMPLATES: &str = ".units";
+/// The folder from which Terragrunt copies each unit.
+pub const TEMPLATES: &str = "units";
 
 pub fn root_file(units: &Units, backend: &Backend, runner: &Runner) -> String {
     let stack = units.stack;
@@ -62,6 +62,13 @@ pub fn root_file(units: &Units, backend: &Backend, runner: &Runner) -> String {
             share_providers(w, providers, sources);
         }
     });
+    if let Runner::Person { .. } = runner {
+        w.comment("Terragrunt finds the templates as well as its copies of them, and must run only the copies.");
+        w.block("exclude", &[], |w| {
+            w.code("if", &format!("basename(dirname(get_terragrunt_dir())) == {}", quote(TEMPLATES)));
+            w.code("actions", r#"["all_except_output"]"#);
+        });
+    }
     if let Runner::Person { retry_patterns: patterns @ [_, ..] } = runner {
         w.block("errors", &[], |w| {
             w.block("retry", &["transient"], |w| {

@@ -37,7 +37,8 @@ impl<'a> Units<'a> {
         let mut units = Self { stack, graph: Graph::of(stack), engine, exports: BTreeMap::new() };
         let mut crossing = Vec::new();
         for unit in stack.units() {
-            let foreign = |reference: &&Reference| units.graph.named([*reference]).iter().any(|entry| entry.unit != unit);
+            let foreign =
+                |reference: &&Reference| units.graph.named([*reference]).iter().any(|entry| entry.unit != unit);
             crossing.extend(units.contents(Some(unit), &BTreeSet::new()).references.into_iter().filter(foreign));
         }
         // A module that only deletes holds no entries, so its providers read even their own unit this way.
@@ -95,7 +96,9 @@ impl<'a> Units<'a> {
         let Contents { entries, providers, references } = self.contents(unit, held);
         let foreign = |entry: &Entry| !entry.is_data() && Some(entry.unit.as_str()) != unit;
         let resolve = |reference: &Reference| match reference {
-            Reference::Entry { address, reach } if self.graph.entry(address).is_some_and(foreign) => exports::received(address, reach),
+            Reference::Entry { address, reach } if self.graph.entry(address).is_some_and(foreign) => {
+                exports::received(address, reach)
+            }
             _ => blocks::direct(reference),
         };
         let mut files = Files::default();
@@ -139,7 +142,8 @@ impl<'a> Units<'a> {
         markers: &BTreeSet<String>,
     ) -> BTreeMap<String, Source> {
         let reads = exports::reads_of(&self.graph, references.iter().copied(), foreign);
-        let units = reads.keys().filter_map(|address| self.graph.entry(address)).map(|entry| Source::Unit(entry.unit.clone()));
+        let units =
+            reads.keys().filter_map(|address| self.graph.entry(address)).map(|entry| Source::Unit(entry.unit.clone()));
         let stacks = references.iter().filter_map(|reference| match reference {
             Reference::Stack { stack, .. } => Some(Source::Stack(stack.clone())),
             _ => None,

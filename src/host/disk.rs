@@ -41,6 +41,17 @@ impl DiskTree {
         let bound = checkout_of(&root).unwrap_or(&root).to_owned();
         Ok(Self { root, bound, paths })
     }
+
+    fn file(&self, path: &str) -> io::Result<Option<PathBuf>> {
+        match self.root.join(path).canonicalize() {
+            Ok(real) if !real.starts_with(&self.bound) => {
+                Err(io::Error::other("it is a link that leads outside the repository"))
+            }
+            Ok(real) => Ok(real.is_file().then_some(real)),
+            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
 }
 
 impl Tree for DiskTree {
@@ -49,15 +60,11 @@ impl Tree for DiskTree {
     }
 
     fn read(&self, path: &str) -> io::Result<Option<Vec<u8>>> {
-        match self.root.join(path).canonicalize() {
-            Ok(real) if !real.starts_with(&self.bound) => {
-                Err(io::Error::other("it is a link that leads outside the repository"))
-            }
-            Ok(real) if real.is_file() => std::fs::read(real).map(Some),
-            Ok(_) => Ok(None),
-            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
-            Err(error) => Err(error),
-        }
+        self.file(path)?.map(std::fs::read).transpose()
+    }
+
+    fn size(&self, path: &str) -> io::Result<Option<u64>> {
+        self.file(path)?.map(|file| Ok(file.metadata()?.len())).transpose()
     }
 }
 
@@ -72,6 +79,11 @@ pub fn find_root(dir: &Path) -> PathBuf {
     let inside = dir.ancestors().take_while(|folder| checkout.is_none_or(|top| folder.starts_with(top)));
     let marked = |folder: &&Path| ["config.yaml", "config.yml"].iter().any(|name| folder.join(name).is_file());
     inside.filter(marked).last().unwrap_or(dir).to_owned()
+}
+
+/// What a folder holds; nothing when it cannot be listed.
+pub fn children(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    dir.read_dir().into_iter().flatten().flatten().map(|item| item.path())
 }
 
 /// Writes a file and its folders.

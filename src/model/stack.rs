@@ -141,11 +141,15 @@ impl Stack {
         }
     }
 
-    pub fn references(&self) -> impl Iterator<Item = &Reference> {
+    pub fn provider_references(&self) -> impl Iterator<Item = &Reference> {
         let configs = self.providers.values().flat_map(|p| std::iter::once(&p.config).chain(p.aliases.values()));
+        configs.flat_map(Body::references)
+    }
+
+    pub fn references(&self) -> impl Iterator<Item = &Reference> {
         let entries = self.entries.iter().flat_map(Entry::references);
         let outputs = self.outputs.iter().flat_map(|output| output.value.references());
-        entries.chain(outputs).chain(configs.flat_map(Body::references))
+        entries.chain(outputs).chain(self.provider_references())
     }
 
     /// The stacks whose outputs this one reads.

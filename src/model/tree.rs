@@ -11,6 +11,11 @@ pub trait Tree: Send + Sync {
     /// `None` when there is no such file.
     fn read(&self, path: &str) -> io::Result<Option<Vec<u8>>>;
 
+    /// So that a huge file can be refused without being read.
+    fn size(&self, path: &str) -> io::Result<Option<u64>> {
+        Ok(self.read(path)?.map(|bytes| bytes.len() as u64))
+    }
+
     /// The files at any depth below a folder; `.` is the root.
     fn below(&self, folder: &str) -> &[String] {
         let paths = self.paths();

@@ -8,7 +8,8 @@ use crate::model::failure::Failure;
 use crate::model::stack::Graph;
 
 /// Attributes by which a cloud tells one object from another.
-const NAMING: [&str; 8] = ["name", "filename", "bucket", "key", "identifier", "function_name", "cidr_block", "account_id"];
+const NAMING: [&str; 8] =
+    ["name", "filename", "bucket", "key", "identifier", "function_name", "cidr_block", "account_id"];
 
 /// Any other deletion is left to its unit's forward step, where the engine orders it.
 pub struct Deletes<'a> {
@@ -29,22 +30,30 @@ impl<'a> Deletes<'a> {
         let goes = |placed: &&Placed| {
             let delta = &placed.change.change;
             // Targeting a declared entry's deposed object would take the current one with it.
-            delta.is(&["delete", "create"]) || (delta.is(&["delete"]) && (placed.change.deposed.is_none() || !placed.declared))
+            delta.is(&["delete", "create"])
+                || (delta.is(&["delete"]) && (placed.change.deposed.is_none() || !placed.declared))
         };
         let (gone, rest): (Vec<_>, Vec<_>) = changes.iter().partition(goes);
         let inner: Vec<_> = gone.iter().copied().filter(|placed| placed.declared).collect();
-        let survivors: Vec<_> = rest.into_iter().filter(|placed| placed.change.change.has("update") || placed.change.change.has("delete")).collect();
+        let survivors: Vec<_> = rest
+            .into_iter()
+            .filter(|placed| placed.change.change.has("update") || placed.change.change.has("delete"))
+            .collect();
         let still_used = uses.used_by(stored(&survivors));
         let above_inner = uses.users_of(stored(&inner));
         let units: BTreeSet<_> = inner.iter().map(|placed| placed.unit).collect();
-        let above: BTreeMap<_, _> = units.into_iter().map(|unit| (unit, uses.users_of(stored(inner.iter().filter(|placed| placed.unit == unit))))).collect();
+        let above: BTreeMap<_, _> = units
+            .into_iter()
+            .map(|unit| (unit, uses.users_of(stored(inner.iter().filter(|placed| placed.unit == unit)))))
+            .collect();
         let names = new_names(changes);
 
         let must_go_first = |placed: &&Placed| {
             let node = resource(placed.stored());
             let entry = graph.entry(&placed.change.address);
             // Deleting it later would collide with, or destroy, its successor under a new label.
-            let reborn = placed.change.change.is(&["delete"]) && names_of(placed, &placed.change.change.before).any(|name| names.contains(&name));
+            let reborn = placed.change.change.is(&["delete"])
+                && names_of(placed, &placed.change.change.before).any(|name| names.contains(&name));
             if !placed.declared {
                 return reborn || !still_used.contains(&node) || above_inner.contains(&node);
             }
@@ -54,7 +63,8 @@ impl<'a> Deletes<'a> {
         };
         let (mut early, others): (Vec<_>, Vec<_>) = gone.into_iter().partition(must_go_first);
         let above_early = uses.users_of(stored(&early));
-        let (drawn, mut late): (Vec<_>, Vec<_>) = others.into_iter().partition(|placed| above_early.contains(&resource(placed.stored())));
+        let (drawn, mut late): (Vec<_>, Vec<_>) =
+            others.into_iter().partition(|placed| above_early.contains(&resource(placed.stored())));
         early.extend(drawn);
         late.retain(|placed| !placed.declared);
         guards::skipped_provisioners(graph, &early)?;
@@ -63,11 +73,17 @@ impl<'a> Deletes<'a> {
 }
 
 fn new_names(changes: &[Placed]) -> BTreeSet<String> {
-    changes.iter().filter(|placed| placed.change.change.has("create")).flat_map(|placed| names_of(placed, &placed.change.change.after)).collect()
+    changes
+        .iter()
+        .filter(|placed| placed.change.change.has("create"))
+        .flat_map(|placed| names_of(placed, &placed.change.change.after))
+        .collect()
 }
 
 fn names_of<'a>(placed: &'a Placed, values: &'a serde_json::Value) -> impl Iterator<Item = String> + 'a {
-    NAMING.iter().filter_map(|attribute| Some(format!("{} {attribute} {}", placed.change.type_name, values[attribute].as_str()?)))
+    NAMING.iter().filter_map(|attribute| {
+        Some(format!("{} {attribute} {}", placed.change.type_name, values[attribute].as_str()?))
+    })
 }
 
 pub struct Batch<'a> {
@@ -99,7 +115,9 @@ pub fn batches<'a>(deletes: &[&'a Placed<'a>], uses: &Uses) -> Vec<Batch<'a>> {
 
         let addresses: Vec<_> = taken.iter().map(|placed| placed.stored().to_owned()).collect();
         let users = uses.users_of(addresses.iter().map(String::as_str));
-        let first = |batch: &Batch| batch.unit == unit || batch.addresses.iter().any(|address| users.contains(&resource(address)));
+        let first = |batch: &Batch| {
+            batch.unit == unit || batch.addresses.iter().any(|address| users.contains(&resource(address)))
+        };
         let after = (0..batches.len()).filter(|&at| first(&batches[at])).collect();
         let done: BTreeSet<_> = addresses.iter().map(String::as_str).collect();
         pending.entry(unit).or_default().retain(|placed| !done.contains(placed.stored()));

@@ -11,21 +11,40 @@ use crate::model::state::MARKER_PREFIX;
 
 /// The changes of a plan, outputs included, each with the engine's own account of it.
 pub fn intents(plan: &RawPlan) -> Vec<(Intent, &Delta)> {
-    let resources = plan.resource_changes.iter().filter(|change| change.has_work() && !change.address.starts_with(MARKER_PREFIX));
+    let resources =
+        plan.resource_changes.iter().filter(|change| change.has_work() && !change.address.starts_with(MARKER_PREFIX));
     let resources = resources.map(|change| {
         let previous_address = change.previous_address.clone().filter(|_| change.is_move());
-        (Intent { deposed: change.deposed.clone(), previous_address, ..intent(change.address.clone(), &change.change) }, &change.change)
+        (
+            Intent {
+                deposed: change.deposed.clone(),
+                previous_address,
+                ..intent(change.address.clone(), &change.change)
+            },
+            &change.change,
+        )
     });
     let outputs = plan.output_changes.iter().filter(|(_, delta)| !delta.is(&["no-op"]));
     resources.chain(outputs.map(|(name, delta)| (intent(format!("output.{name}"), delta), delta))).collect()
 }
 
 fn intent(address: String, delta: &Delta) -> Intent {
-    let action = if delta.has("create") && delta.has("delete") { "replace".to_owned() } else { delta.actions.join(",") };
-    let same = |(name, value): &(&String, &Json)| delta.before.get(name) == Some(value) && !any_marked(&delta.after_unknown[name]);
+    let action =
+        if delta.has("create") && delta.has("delete") { "replace".to_owned() } else { delta.actions.join(",") };
+    let same = |(name, value): &(&String, &Json)| {
+        delta.before.get(name) == Some(value) && !any_marked(&delta.after_unknown[name])
+    };
     let kept = delta.after.as_object().into_iter().flatten().filter(same).map(|(name, _)| name.clone()).collect();
     let import = delta.importing.clone().unwrap_or_default();
-    Intent { address, action, import, after: delta.after.clone(), unknown: delta.after_unknown.clone(), kept, ..Intent::default() }
+    Intent {
+        address,
+        action,
+        import,
+        after: delta.after.clone(),
+        unknown: delta.after_unknown.clone(),
+        kept,
+        ..Intent::default()
+    }
 }
 
 /// Stands for a value that a review must check but may not show.
@@ -76,7 +95,8 @@ fn difference(shown: &Intent, fresh: &Intent) -> Option<String> {
         return Some("is moved in a way that was not shown".to_owned());
     }
     let exact = Compare { zero_is_null: false };
-    if !fresh.import.is_null() && exact.at(Side(&shown.import, &Json::Null), Side(&fresh.import, &Json::Null)).is_some() {
+    if !fresh.import.is_null() && exact.at(Side(&shown.import, &Json::Null), Side(&fresh.import, &Json::Null)).is_some()
+    {
         return Some("imports an object that was not shown".to_owned());
     }
     let (before, now) = (Side(&shown.after, &shown.unknown), Side(&fresh.after, &fresh.unknown));
@@ -129,8 +149,14 @@ impl Compare {
     }
 
     fn fields(self, shown: Side, fresh: Side, skipped: &[String]) -> Option<String> {
-        let keys: BTreeSet<_> = [shown.0, fresh.0, fresh.1].into_iter().filter_map(Json::as_object).flat_map(|fields| fields.keys()).collect();
-        let difference = |key: &String| Some((key.clone(), self.at(Side(&shown.0[key], &shown.1[key]), Side(&fresh.0[key], &fresh.1[key]))?));
+        let keys: BTreeSet<_> = [shown.0, fresh.0, fresh.1]
+            .into_iter()
+            .filter_map(Json::as_object)
+            .flat_map(|fields| fields.keys())
+            .collect();
+        let difference = |key: &String| {
+            Some((key.clone(), self.at(Side(&shown.0[key], &shown.1[key]), Side(&fresh.0[key], &fresh.1[key]))?))
+        };
         // A known value that differs says more than the computed ones that follow from it.
         let differences = keys.into_iter().filter(|key| !skipped.contains(key)).filter_map(difference);
         differences.min_by_key(|(key, _)| any_marked(&fresh.1[key])).map(|(key, path)| format!(".{key}{path}"))
@@ -142,7 +168,11 @@ impl Compare {
         let open = any_marked(shown.1);
         let compare = Self { zero_is_null: self.zero_is_null || open };
         let pair = |a: usize, b: usize| compare.at(Side(&shown.0[a], &shown.1[a]), Side(&fresh.0[b], &fresh.1[b]));
-        let in_order = if old == new { (0..old).find_map(|at| Some(format!("[{at}]{}", pair(at, at)?))) } else { Some(String::new()) }?;
+        let in_order = if old == new {
+            (0..old).find_map(|at| Some(format!("[{at}]{}", pair(at, at)?)))
+        } else {
+            Some(String::new())
+        }?;
         // The members of a set are sorted by their values, so unknown or secret ones may move or merge.
         let movable = open || shown.0.to_string().contains(SECRET);
         let covered = || (0..old).all(|a| (0..new).any(|b| pair(a, b).is_none()));
@@ -152,7 +182,12 @@ impl Compare {
 
 /// Whether each of `takers` can be given a different one of `places`.
 fn each_has_its_own(takers: usize, places: usize, suits: &dyn Fn(usize, usize) -> bool) -> bool {
-    fn seat(taker: usize, holders: &mut [Option<usize>], tried: &mut [bool], suits: &dyn Fn(usize, usize) -> bool) -> bool {
+    fn seat(
+        taker: usize,
+        holders: &mut [Option<usize>],
+        tried: &mut [bool],
+        suits: &dyn Fn(usize, usize) -> bool,
+    ) -> bool {
         (0..holders.len()).any(|place| {
             let open = !tried[place] && suits(taker, place);
             tried[place] |= open;
@@ -205,13 +240,26 @@ mod tests {
             (json!({"l": ["a", "b"]}), json!({}), json!({"l": ["b", "a"]}), json!({}), Some("`l[0]`")),
             (json!({"s": ["m", null]}), json!({"s": [false, true]}), json!({"s": ["a", "m"]}), json!({}), None),
             (json!({"s": ["m", null]}), json!({"s": [false, true]}), json!({"s": ["m"]}), json!({}), None),
-            (json!({"s": ["m", null]}), json!({"s": [false, true]}), json!({"s": ["a", "b"]}), json!({}), Some("`s[0]`")),
-            (json!({"s": ["m", null]}), json!({"s": [false, true]}), json!({"s": ["a", "b", "m"]}), json!({}), Some("`s`")),
+            (
+                json!({"s": ["m", null]}),
+                json!({"s": [false, true]}),
+                json!({"s": ["a", "b"]}),
+                json!({}),
+                Some("`s[0]`"),
+            ),
+            (
+                json!({"s": ["m", null]}),
+                json!({"s": [false, true]}),
+                json!({"s": ["a", "b", "m"]}),
+                json!({}),
+                Some("`s`"),
+            ),
             (json!({"on": null}), json!({}), json!({"on": false}), json!({}), Some("`on`")),
             (json!({"n": 9007199254740993_u64}), json!({}), json!({"n": 9007199254740992_u64}), json!({}), Some("`n`")),
         ];
         for (after, unknown, fresh, fresh_unknown, named) in cases {
-            let result = misfit(&change("update", after.clone(), unknown), &change("update", fresh.clone(), fresh_unknown));
+            let result =
+                misfit(&change("update", after.clone(), unknown), &change("update", fresh.clone(), fresh_unknown));
             assert_eq!(result.is_some(), named.is_some(), "{after} then {fresh}: {result:?}");
             assert!(result.unwrap_or_default().contains(named.unwrap_or_default()), "{after} then {fresh}");
         }

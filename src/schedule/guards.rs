@@ -12,8 +12,14 @@ pub fn misplaced(stack: &Stack, graph: &Graph, all: &[Placed]) -> Result<(), Fai
     for placed in all.iter().filter(|placed| placed.declared) {
         if let Some(entry) = graph.entry(&placed.change.address).filter(|entry| entry.unit != placed.unit) {
             let address = crate::model::stack::entry_address(placed.stored());
-            let message = format!("{address} is in the state of unit {}, but its entry belongs to unit {}", placed.unit, entry.unit);
-            let way_on = format!("Run `y-iac state mv {address} --stack {}`, or keep it where it is with `_unit: {}`.", stack.name, placed.unit);
+            let message = format!(
+                "{address} is in the state of unit {}, but its entry belongs to unit {}",
+                placed.unit, entry.unit
+            );
+            let way_on = format!(
+                "Run `y-iac state mv {address} --stack {}`, or keep it where it is with `_unit: {}`.",
+                stack.name, placed.unit
+            );
             return Err(Failure::refusal(message, way_on).at(Some(entry.span.location())));
         }
     }
@@ -23,14 +29,22 @@ pub fn misplaced(stack: &Stack, graph: &Graph, all: &[Placed]) -> Result<(), Fai
 /// The old object would be deleted at the end of its own unit, while another unit still uses it.
 pub fn create_before_destroy(graph: &Graph, changes: &[Placed]) -> Result<(), Failure> {
     let entries = |wanted: &dyn Fn(&Placed) -> bool| {
-        let addresses: BTreeSet<_> = changes.iter().filter(|placed| wanted(placed)).map(|placed| crate::model::stack::entry_address(&placed.change.address)).collect();
+        let addresses: BTreeSet<_> = changes
+            .iter()
+            .filter(|placed| wanted(placed))
+            .map(|placed| crate::model::stack::entry_address(&placed.change.address))
+            .collect();
         addresses.into_iter().filter_map(|address| graph.entry(address)).collect::<Vec<_>>()
     };
     let replaced = entries(&|placed| placed.change.change.is(&["create", "delete"]));
     for user in entries(&|placed| placed.change.change.has("update") || placed.change.change.actions.len() > 1) {
         let split = |used: &&Entry| used.unit != user.unit && replaced.iter().any(|entry| std::ptr::eq(*entry, *used));
         if let Some(used) = graph.upstream(user).into_iter().find(split) {
-            let message = format!("{} is replaced with create_before_destroy, but {}, which uses it, is in another unit", used.address(), user.address());
+            let message = format!(
+                "{} is replaced with create_before_destroy, but {}, which uses it, is in another unit",
+                used.address(),
+                user.address()
+            );
             return Err(keep_together(message, user, used));
         }
     }
@@ -39,9 +53,13 @@ pub fn create_before_destroy(graph: &Graph, changes: &[Placed]) -> Result<(), Fa
 
 /// An early delete runs against a module without resources, which has no provisioners either.
 pub fn skipped_provisioners(graph: &Graph, early: &[&Placed]) -> Result<(), Failure> {
-    let entries = early.iter().filter(|placed| placed.declared).filter_map(|placed| graph.entry(&placed.change.address));
+    let entries =
+        early.iter().filter(|placed| placed.declared).filter_map(|placed| graph.entry(&placed.change.address));
     for entry in entries.filter(|entry| runs_on_destroy(entry)) {
-        let message = format!("{} must be deleted before what it uses, which would skip its destroy-time provisioner", entry.address());
+        let message = format!(
+            "{} must be deleted before what it uses, which would skip its destroy-time provisioner",
+            entry.address()
+        );
         if let Some(used) = graph.upstream(entry).into_iter().find(|used| used.unit != entry.unit) {
             return Err(keep_together(message, entry, used));
         }
@@ -52,7 +70,11 @@ pub fn skipped_provisioners(graph: &Graph, early: &[&Placed]) -> Result<(), Fail
 }
 
 fn keep_together(message: String, user: &Entry, used: &Entry) -> Failure {
-    let way_on = format!("Keep them together: give {0} `_unit: {1}`, and move its state with `y-iac state mv {0}`.", user.address(), used.unit);
+    let way_on = format!(
+        "Keep them together: give {0} `_unit: {1}`, and move its state with `y-iac state mv {0}`.",
+        user.address(),
+        used.unit
+    );
     Failure::refusal(message, way_on).at(Some(user.span.location()))
 }
 
@@ -65,5 +87,8 @@ pub fn runs_on_destroy(entry: &Entry) -> bool {
 }
 
 pub fn has_foreign_trigger<'a>(graph: &Graph<'a>, entry: &'a Entry) -> bool {
-    graph.named(entry.replace_triggered_by.iter().flat_map(Value::references)).iter().any(|other| other.unit != entry.unit)
+    graph
+        .named(entry.replace_triggered_by.iter().flat_map(Value::references))
+        .iter()
+        .any(|other| other.unit != entry.unit)
 }

@@ -23,7 +23,9 @@ fn shorten(unit: &str, letters: usize) -> String {
     match unit.split('_').collect::<Vec<_>>().as_slice() {
         _ if letters > 4 => unit.to_owned(),
         [provider, word] => start(provider, 1 + letters) + &start(word, 3 + letters),
-        [provider, words @ ..] if !words.is_empty() => words.iter().fold(start(provider, 2), |name, word| name + &start(word, letters)),
+        [provider, words @ ..] if !words.is_empty() => {
+            words.iter().fold(start(provider, 2), |name, word| name + &start(word, letters))
+        }
         _ => unit.to_owned(),
     }
 }

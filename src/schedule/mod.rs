@@ -76,7 +76,9 @@ pub struct Places<'a> {
 
 impl<'a> Places<'a> {
     pub fn of(stack: &'a Stack, states: &'a States) -> Self {
-        let held = states.iter().flat_map(|(unit, state)| state.objects().map(move |object| (uses::resource(&object.address()), unit.as_str())));
+        let held = states.iter().flat_map(|(unit, state)| {
+            state.objects().map(move |object| (uses::resource(&object.address()), unit.as_str()))
+        });
         Self { graph: Graph::of(stack), held: held.collect() }
     }
 
@@ -95,9 +97,14 @@ impl<'a> Situation<'a> {
         let places = Places::of(self.stack, self.states);
         let place = |change: &'a ResourceChange| {
             let unit = places.unit(&change.address, change.previous_address.as_deref())?;
-            Some(Placed { change, unit, declared: !self.stack.destroy && places.graph.entry(&change.address).is_some() })
+            Some(Placed {
+                change,
+                unit,
+                declared: !self.stack.destroy && places.graph.entry(&change.address).is_some(),
+            })
         };
-        let all: Vec<_> = self.plan.resource_changes.iter().filter(|change| change.mode != "data").filter_map(place).collect();
+        let all: Vec<_> =
+            self.plan.resource_changes.iter().filter(|change| change.mode != "data").filter_map(place).collect();
         guards::misplaced(self.stack, &places.graph, &all)?;
         let changes: Vec<_> = all.into_iter().filter(|placed| placed.change.has_work()).collect();
         guards::create_before_destroy(&places.graph, &changes)?;
@@ -129,24 +136,40 @@ impl<'a> Situation<'a> {
         };
         let mut untidy: BTreeSet<_> = self.new_exports.iter().map(String::as_str).collect();
         for unit in declared {
-            let wanted: BTreeSet<_> = places.graph.foreign_upstream(unit).iter().map(|entry| wiring::marker(entry)).collect();
+            let wanted: BTreeSet<_> =
+                places.graph.foreign_upstream(unit).iter().map(|entry| wiring::marker(entry)).collect();
             if wanted != self.states.get(*unit).map(markers).unwrap_or_default() {
                 untidy.insert(unit);
             }
         }
-        let left_over = |state: &State| !state.outputs.is_empty() || state.resources.iter().any(|r| r.mode == "managed" && !r.instances.is_empty());
-        untidy.extend(self.states.iter().filter(|(unit, state)| !declared.contains(unit.as_str()) && left_over(state)).map(|(unit, _)| unit.as_str()));
+        let left_over = |state: &State| {
+            !state.outputs.is_empty() || state.resources.iter().any(|r| r.mode == "managed" && !r.instances.is_empty())
+        };
+        untidy.extend(
+            self.states
+                .iter()
+                .filter(|(unit, state)| !declared.contains(unit.as_str()) && left_over(state))
+                .map(|(unit, _)| unit.as_str()),
+        );
         let gone = self.plan.resource_drift.iter().filter(|drift| drift.change.is(&["delete"]));
         untidy.extend(gone.filter_map(|drift| places.holder(&drift.address)));
         untidy
     }
 
-    fn early(&self, steps: &mut Vec<Step>, deletes: &Deletes, changes: &[Placed], uses: &Uses, declared: &BTreeSet<&str>) {
+    fn early(
+        &self,
+        steps: &mut Vec<Step>,
+        deletes: &Deletes,
+        changes: &[Placed],
+        uses: &Uses,
+        declared: &BTreeSet<&str>,
+    ) {
         let batches = deletes::batches(&deletes.early, uses);
         for batch in &batches {
             let in_unit = changes.iter().filter(|placed| placed.unit == batch.unit).count();
             let whole = !declared.contains(batch.unit) && batch.addresses.len() == in_unit;
-            let provisioned = self.stack.entries.iter().any(|entry| entry.unit == batch.unit && guards::runs_on_destroy(entry));
+            let provisioned =
+                self.stack.entries.iter().any(|entry| entry.unit == batch.unit && guards::runs_on_destroy(entry));
             let work = match whole && self.stack.destroy && provisioned {
                 true => Work::Destroy,
                 false => Work::Bare { deletes: batch.addresses.clone(), whole },
@@ -155,7 +178,14 @@ impl<'a> Situation<'a> {
         }
     }
 
-    fn forward(&self, steps: &mut Vec<Step>, graph: &Graph, deletes: &Deletes, changes: &[Placed], busy: BTreeSet<&str>) {
+    fn forward(
+        &self,
+        steps: &mut Vec<Step>,
+        graph: &Graph,
+        deletes: &Deletes,
+        changes: &[Placed],
+        busy: BTreeSet<&str>,
+    ) {
         let units: Vec<_> = self.stack.units().into_iter().collect();
         let order = order::topological(&units, |unit| graph.units_before(unit).into_iter().collect());
         // For each unit, the steps that must be done before its readers start.
@@ -170,11 +200,13 @@ impl<'a> Situation<'a> {
                 continue;
             }
             let own = || changes.iter().filter(|placed| placed.unit == unit);
-            let triggered = |placed: &&Placed| deletes::is_triggered(placed) && placed.change.change.is(&["create", "delete"]);
+            let triggered =
+                |placed: &&Placed| deletes::is_triggered(placed) && placed.change.change.is(&["create", "delete"]);
             let replace = own().filter(triggered).map(|placed| placed.change.address.clone()).collect();
             let mut targets = Vec::new();
             if deletes.late.iter().any(|placed| placed.unit == unit) {
-                targets.extend(self.stack.entries.iter().filter(|entry| entry.unit == unit).map(|entry| entry.address()));
+                targets
+                    .extend(self.stack.entries.iter().filter(|entry| entry.unit == unit).map(|entry| entry.address()));
                 targets.extend(own().filter(|placed| placed.change.is_move()).map(|placed| placed.stored().to_owned()));
                 if targets.is_empty() {
                     done_by.push(after);
@@ -186,7 +218,14 @@ impl<'a> Situation<'a> {
         }
     }
 
-    fn late(&self, steps: &mut Vec<Step>, deletes: &Deletes, uses: &Uses, declared: &BTreeSet<&str>, busy: &BTreeSet<&str>) {
+    fn late(
+        &self,
+        steps: &mut Vec<Step>,
+        deletes: &Deletes,
+        uses: &Uses,
+        declared: &BTreeSet<&str>,
+        busy: &BTreeSet<&str>,
+    ) {
         let start = steps.len();
         let batches = deletes::batches(&deletes.late, uses);
         let finish = |unit: &str, deletes: Vec<String>| match declared.contains(unit) {
@@ -201,7 +240,8 @@ impl<'a> Situation<'a> {
             steps.push(Step { unit: batch.unit.to_owned(), work, after });
         }
         for &unit in busy.difference(declared) {
-            let cleared = |step: &Step| step.unit == unit && matches!(step.work, Work::Destroy | Work::Bare { whole: true, .. });
+            let cleared =
+                |step: &Step| step.unit == unit && matches!(step.work, Work::Destroy | Work::Bare { whole: true, .. });
             if !steps.iter().any(cleared) {
                 steps.push(Step { unit: unit.to_owned(), work: finish(unit, Vec::new()), after: (0..start).collect() });
             }

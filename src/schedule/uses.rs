@@ -24,7 +24,8 @@ impl Uses {
             for object in state.objects() {
                 let node = resource(&object.address());
                 this.link(&marker(entry_address(&node)), &node);
-                let recorded = object.instances.iter().filter_map(|instance| instance["dependencies"].as_array()).flatten();
+                let recorded =
+                    object.instances.iter().filter_map(|instance| instance["dependencies"].as_array()).flatten();
                 for used in recorded.filter_map(|used| used.as_str()).filter(|used| present.contains(*used)) {
                     this.link(&node, used);
                 }

@@ -24,6 +24,7 @@ use crate::model::record::StackResult;
 use crate::model::review::Intent;
 use crate::model::stack::{LOCK_FILE, entry_address};
 use crate::model::wiring::{self, Source};
+use crate::render::markdown::wording::count;
 use crate::schedule::fit::{self, Shown};
 use crate::schedule::{Step, Work, labels};
 
@@ -42,9 +43,17 @@ struct Steps<'a> {
     exports: Mutex<BTreeMap<String, String>>,
 }
 
-pub fn run(session: &Session, preview: &Preview, flat: &Flat, terragrunt: &Tool, limit: usize, result: &mut StackResult) -> Result<()> {
+pub fn run(
+    session: &Session,
+    preview: &Preview,
+    flat: &Flat,
+    terragrunt: &Tool,
+    limit: usize,
+    result: &mut StackResult,
+) -> Result<()> {
     let intents: Vec<_> = fit::intents(&preview.plan).into_iter().map(|(intent, _)| intent).collect();
-    let exports = flat.states.iter().filter_map(|(unit, state)| Some((unit.clone(), wiring::exports(state)?.to_owned())));
+    let exports =
+        flat.states.iter().filter_map(|(unit, state)| Some((unit.clone(), wiring::exports(state)?.to_owned())));
     let steps = Steps {
         session,
         preview,
@@ -59,21 +68,33 @@ pub fn run(session: &Session, preview: &Preview, flat: &Flat, terragrunt: &Tool,
 
     let all = &flat.schedule.steps;
     let labels = labels::short_names(&all.iter().map(|step| step.unit.as_str()).collect());
-    console::line(&preview.stack.name, &format!("applying {} units in {} steps", labels.len(), all.len()));
+    console::line(&preview.stack.name, &format!("applying {}", count(labels.len(), "unit")));
     let succeeded = Mutex::new(BTreeSet::new());
     let after: Vec<_> = all.iter().map(|step| step.after.clone()).collect();
     let outcomes = threads::in_order(&after, limit, |at| {
         let step = &all[at];
         let ready = step.after.iter().all(|first| lock(&succeeded).contains(first));
         let log = Log { session, stack: &preview.stack.name, unit: &step.unit, label: &labels[step.unit.as_str()] };
-        ready.then(|| steps.with_retries(at, step, &log).map(|()| lock(&succeeded).insert(at)).inspect_err(|error| log.line(&error.to_string())))
+        ready.then(|| {
+            steps
+                .with_retries(at, step, &log)
+                .map(|()| lock(&succeeded).insert(at))
+                .inspect_err(|error| log.line(&error.to_string()))
+        })
     });
 
-    let unfinished: BTreeSet<_> = all.iter().zip(&outcomes).filter(|(_, outcome)| !matches!(outcome, Some(Ok(_)))).map(|(step, _)| step.unit.as_str()).collect();
+    let unfinished: BTreeSet<_> = all
+        .iter()
+        .zip(&outcomes)
+        .filter(|(_, outcome)| !matches!(outcome, Some(Ok(_))))
+        .map(|(step, _)| step.unit.as_str())
+        .collect();
     let mut errors = outcomes.into_iter().flatten().filter_map(Result::err);
     let Some(first) = errors.next() else { return Ok(()) };
     result.notes.extend(errors.map(|error| format!("Also: {}", describe(&session.catalog, &error).0.message)));
-    result.notes.push(format!("Not finished: {}. The next apply goes on from here.", Vec::from_iter(unfinished).join(", ")));
+    result
+        .notes
+        .push(format!("Not finished: {}. The next apply goes on from here.", Vec::from_iter(unfinished).join(", ")));
     Err(first)
 }
 
@@ -90,8 +111,15 @@ impl Steps<'_> {
         let dir = self.dir.join(at.to_string()).join(&step.unit);
         let module = self.write_unit(step, &dir)?;
         let settings = &self.preview.stack.settings;
-        let (engine, terragrunt) = (&self.preview.access.engine, self.terragrunt);
-        let unit = Unit { engine, terragrunt, name: &step.unit, dir: &dir, map: &module.files.map, lock_timeout: settings.lock_timeout };
+        let (engine, terragrunt) = (&self.flat.providers.engine(&self.preview.access.engine), self.terragrunt);
+        let unit = Unit {
+            engine,
+            terragrunt,
+            name: &step.unit,
+            dir: &dir,
+            map: &module.files.map,
+            lock_timeout: settings.lock_timeout,
+        };
         let mut outcome = self.attempt(&unit, step, log);
         for wait in RETRIES {
             let Err(error) = &outcome else { break };
@@ -111,7 +139,12 @@ impl Steps<'_> {
     }
 
     fn write_unit(&self, step: &Step, dir: &std::path::Path) -> Result<Module> {
-        let held = self.flat.states.get(&step.unit).map(|state| providers_held(&self.preview.stack, state)).unwrap_or_default();
+        let held = self
+            .flat
+            .states
+            .get(&step.unit)
+            .map(|state| providers_held(&self.preview.stack, state))
+            .unwrap_or_default();
         let bare = matches!(step.work, Work::Bare { .. });
         let mut module = if bare { self.units.bare_module(&held) } else { self.units.module(&step.unit, &held) };
         module.include_root();
@@ -134,9 +167,13 @@ impl Steps<'_> {
     }
 
     fn attempt(&self, unit: &Unit, step: &Step, log: &Log) -> Result<()> {
-        let flagged = |flag: &str, addresses: &[String]| addresses.iter().map(|address| format!("-{flag}={address}")).collect::<Vec<_>>();
+        let flagged = |flag: &str, addresses: &[String]| {
+            addresses.iter().map(|address| format!("-{flag}={address}")).collect::<Vec<_>>()
+        };
         let (doing, flags) = match &step.work {
-            Work::Declared { targets, replace } => ("planning", [flagged("target", targets), flagged("replace", replace)].concat()),
+            Work::Declared { targets, replace } => {
+                ("planning", [flagged("target", targets), flagged("replace", replace)].concat())
+            }
             Work::Destroy => ("planning deletes in", vec!["-destroy".to_owned()]),
             Work::Bare { whole: true, .. } => ("planning deletes in", Vec::new()),
             Work::Bare { deletes, .. } => ("planning deletes in", flagged("target", deletes)),
@@ -154,7 +191,11 @@ impl Steps<'_> {
             return Err(self.rescue(step, &state, applied)?.into());
         }
         // Also after a failure, whose text may quote a secret that has just been made.
-        let stored = self.flat.store.stored(&self.preview.stack.name, &step.unit).map(|stored| stored.map(|stored| stored.state));
+        let stored = self
+            .flat
+            .store
+            .stored(&self.preview.stack.name, &step.unit)
+            .map(|stored| stored.map(|stored| stored.state));
         stored.iter().flatten().for_each(|state| redact::learn_state(&stack_plan::truly_marked(state)));
         applied?;
         if let Some(exports) = stored?.as_ref().and_then(wiring::exports) {
@@ -167,13 +208,19 @@ impl Steps<'_> {
     fn check(&self, step: &Step, plan: &RawPlan) -> Result<(), Failure> {
         let misfit = |intent: &Intent| match &step.work {
             // Outputs are not objects, and one that leaves this unit may live on in another.
-            _ if intent.address.starts_with("output.") && (intent.action == "delete" || intent.action == "create") => None,
+            _ if intent.address.starts_with("output.") && (intent.action == "delete" || intent.action == "create") => {
+                None
+            }
             Work::Bare { deletes, .. } if intent.action == "delete" => {
                 (!deletes.contains(&intent.address)).then(|| format!("{} would be deleted out of turn", intent.address))
             }
             _ => self.shown.misfit(intent),
         };
-        let Some((intent, reason)) = fit::intents(plan).into_iter().find_map(|(intent, _)| misfit(&intent).map(|reason| (intent, reason))) else { return Ok(()) };
+        let Some((intent, reason)) =
+            fit::intents(plan).into_iter().find_map(|(intent, _)| misfit(&intent).map(|reason| (intent, reason)))
+        else {
+            return Ok(());
+        };
         let message = format!("the plan of unit {} does not fit the stack plan: {reason}", step.unit);
         let way_on = "Something changed after the stack was planned. Plan again, and apply that plan.";
         let location = self.preview.locations.get(entry_address(&intent.address)).cloned();
@@ -184,12 +231,20 @@ impl Steps<'_> {
     fn rescue(&self, step: &Step, state: &[u8], applied: Result<()>) -> Result<Failure> {
         let name = format!("{}-{}.tfstate", self.session.run_id, step.unit);
         let keep = |dir: PathBuf| disk::replace(&dir.join(&name), state).map(|()| dir.join(&name));
-        let path = own_folder(self.session).and_then(|dir| keep(dir.join(".unsaved"))).or_else(|_| keep(std::env::temp_dir()));
+        let path =
+            own_folder(self.session).and_then(|dir| keep(dir.join(".unsaved"))).or_else(|_| keep(std::env::temp_dir()));
         let path = path.context("the backend did not take the state, and no copy could be written")?;
         let stack = &self.preview.stack.name;
-        let message = format!("the backend did not take the state of unit {} of {stack}; the only copy is {}", step.unit, path.display());
-        let fix = format!("Apply nothing more. Mend the backend, run `y-iac generate {stack}`, and in that unit's folder `terragrunt run -- state push FILE`.");
-        let cause = applied.err().and_then(|error| describe(&self.session.catalog, &error).0.detail).unwrap_or_default();
+        let message = format!(
+            "the backend did not take the state of unit {} of {stack}; the only copy is {}",
+            step.unit,
+            path.display()
+        );
+        let fix = format!(
+            "Apply nothing more. Mend the backend, run `y-iac generate {stack}`, and in that unit's folder `terragrunt run -- state push FILE`."
+        );
+        let cause =
+            applied.err().and_then(|error| describe(&self.session.catalog, &error).0.detail).unwrap_or_default();
         Ok(Failure::new(Category::State, Owner::Cloud, message).fix(fix).detail(cause))
     }
 }

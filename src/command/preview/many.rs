@@ -24,15 +24,26 @@ pub struct Planned {
 
 /// Plans and gates the stacks. `each` sees every result as it is finished, with the preview if it got
 /// that far; nothing is printed but progress.
-pub fn stacks(session: &Session, names: &[String], options: &Options, each: &(dyn Fn(&mut StackResult, Option<&Preview>) + Sync)) -> Vec<StackResult> {
+pub fn stacks(
+    session: &Session,
+    names: &[String],
+    options: &Options,
+    each: &(dyn Fn(&mut StackResult, Option<&Preview>) + Sync),
+) -> Vec<StackResult> {
     let finish = |planned: &mut Planned| each(&mut planned.result, planned.preview.take().as_ref());
     all(session, names, options, &finish).into_iter().map(|planned| planned.result).collect()
 }
 
 /// Like `stacks`, but keeps the previews that `each` leaves. Each stack comes after those that it reads.
-pub fn all(session: &Session, names: &[String], options: &Options, each: &(dyn Fn(&mut Planned) + Sync)) -> Vec<Planned> {
+pub fn all(
+    session: &Session,
+    names: &[String],
+    options: &Options,
+    each: &(dyn Fn(&mut Planned) + Sync),
+) -> Vec<Planned> {
     let loaded = threads::map(names, options.limit(), |name| load(session, name, names));
-    let reads: BTreeMap<_, _> = names.iter().zip(&loaded).map(|(name, (planned, _))| (name, planned.reads.clone())).collect();
+    let reads: BTreeMap<_, _> =
+        names.iter().zip(&loaded).map(|(name, (planned, _))| (name, planned.reads.clone())).collect();
     let order = order::topological(names, |name| reads[name].clone());
     let waiting = Mutex::new(names.iter().zip(loaded).collect::<BTreeMap<_, _>>());
     let outputs = Mutex::new(BTreeMap::<String, Outputs>::new());
@@ -42,7 +53,10 @@ pub fn all(session: &Session, names: &[String], options: &Options, each: &(dyn F
         let (mut known, name) = (BTreeMap::new(), stack.name.clone());
         for other in &planned.reads {
             let Some(values) = lock(&outputs).get(other).cloned() else {
-                planned.result.notes.push(format!("Not planned, because it reads {other}, which could not be planned."));
+                planned
+                    .result
+                    .notes
+                    .push(format!("Not planned, because it reads {other}, which could not be planned."));
                 return Ok(());
             };
             // What is destroyed reads the values that it was built with.

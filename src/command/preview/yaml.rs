@@ -22,6 +22,7 @@ use crate::model::stack::{Graph, REPOSITORY_LINK, Stack};
 use crate::model::state::States;
 use crate::model::value::Reference;
 use crate::model::wiring::{self, READS_VARIABLE};
+use crate::render::markdown::wording::count;
 use crate::schedule::{Schedule, Situation};
 
 /// What the apply of a stack of YAML needs from its plan.
@@ -81,9 +82,6 @@ pub fn plan(
     preview.tools = providers.versions.clone();
     preview.tools.insert(preview.access.engine.name.program().to_owned(), preview.access.engine.tool.version.clone());
     preview.locations = locations(stack);
-    if let Some(provider) = probes.unknown_providers.first().filter(|_| !stack.destroy) {
-        return Err(unknown_settings(stack, provider).into());
-    }
     let units = stack.units().into_iter().chain(states.keys().map(String::as_str));
     let new_exports =
         units.filter(|unit| probes.exports.contains_key(&wiring::mirror(unit))).map(str::to_owned).collect();
@@ -112,6 +110,17 @@ fn plan_once(
     let engine = &engine;
     let held = states.values().flat_map(|state| stored::providers_held(stack, state)).collect();
     let reads = stored::reads(context, stack)?;
+    let is_unknown = |reference: &&Reference| match reference {
+        Reference::Stack { stack, output } => {
+            reads.get(stack).and_then(|outputs| outputs.get(output)).is_some_and(|output| output.unknown == true)
+        }
+        _ => false,
+    };
+    let waits =
+        |name: &&String| stack.provider_config(name).is_some_and(|config| config.references().iter().any(is_unknown));
+    if let Some(provider) = stack.entries.iter().flat_map(|entry| &entry.providers).find(waits) {
+        return Err(unknown_settings(stack, provider).into());
+    }
     let files = generate::flat_root(&Units::of(stack, engine.name), &held, &reads);
 
     drop(scan.take());
@@ -125,8 +134,10 @@ fn plan_once(
         disk::write(&root.join("reads.auto.tfvars.json"), variables.to_string())?;
     }
 
-    activity.phase(&format!("planning {} entries in {} units", stack.entries.len(), stack.units().len()));
-    let providers = Installed::into_root(engine, root).map_err(|error| events::relocate(error, &files.map))?;
+    activity.phase(&format!("planning {}", count(stack.units().len(), "unit")));
+    let mut providers = Installed::into_root(engine, root).map_err(|error| events::relocate(error, &files.map))?;
+    providers.relay_large(root, states)?;
+    let engine = &providers.engine(engine);
     let mut refreshed = 0;
     let progress = |event: &Event| {
         if event.kind == "refresh_complete" {
@@ -134,8 +145,21 @@ fn plan_once(
             activity.tick(&format!("{refreshed} refreshed, last {}", event.address().unwrap_or_default()));
         }
     };
-    let planned =
-        stack_plan::run(engine, root, &files.map, stack.destroy, &stack_plan::stored_outputs(states), progress)?;
+    let before = stack_plan::stored_outputs(states);
+    let flags = Vec::from_iter(stack.destroy.then(|| "-destroy".to_owned()));
+    let planned = stack_plan::run(engine, root, &files.map, &flags, &before, progress);
+    let mut unknown = planned.as_ref().map(|planned| planned.probes.unknown_providers.clone()).unwrap_or_default();
+    // A provider whose settings are unknown often fails the plan, and hides that cause.
+    let sources = Graph::of(stack).named(stack.provider_references());
+    if planned.is_err() && !sources.is_empty() {
+        let flags: Vec<_> = sources.iter().map(|entry| format!("-target={}", entry.address())).collect();
+        let probed = stack_plan::run(engine, root, &files.map, &flags, &before, |_| {});
+        unknown = probed.map(|planned| planned.probes.unknown_providers).unwrap_or_default();
+    }
+    if let Some(provider) = unknown.first().filter(|_| !stack.destroy) {
+        return Err(unknown_settings(stack, provider).into());
+    }
+    let planned = planned?;
     preview.source_map = files.map;
     Ok((providers, planned))
 }

@@ -110,7 +110,8 @@ impl Workflow {
 
 /// The branch's own commits, newest first, without those inside the branches that were merged.
 fn first_parents(commits: &[Commit], head: &str) -> Vec<String> {
-    let mut parents: BTreeMap<_, _> = commits.iter().map(|commit| (commit.sha.as_str(), commit.parents.first())).collect();
+    let mut parents: BTreeMap<_, _> =
+        commits.iter().map(|commit| (commit.sha.as_str(), commit.parents.first())).collect();
     let (mut line, mut next) = (Vec::new(), Some(head));
     while let Some((commit, parent)) = next.and_then(|commit| parents.remove_entry(commit)) {
         line.push(commit.to_owned());

@@ -73,6 +73,10 @@ impl<'a> Graph<'a> {
         let outputs = self.stack.outputs.iter().filter(|_| unit == self.stack.outputs_unit());
         let mut needed = self.through_data(self.named(outputs.flat_map(|output| output.value.references())));
         needed.extend(self.foreign_upstream(unit).iter().filter_map(|address| self.entry(address)));
-        needed.into_iter().filter(|entry| !entry.is_data() && entry.unit != unit).map(|entry| entry.unit.as_str()).collect()
+        needed
+            .into_iter()
+            .filter(|entry| !entry.is_data() && entry.unit != unit)
+            .map(|entry| entry.unit.as_str())
+            .collect()
     }
 }

@@ -58,7 +58,7 @@ fn arguments(entry: &Entry) -> [(&'static str, String); 3] {
         format!("join(\" \", flatten([\"v{own}\"{ids}]))")
     };
     [
-        ("count", entry.count.to_string()),
+        ("count", format!("abs({})", entry.count)),
         ("input", ids(false, entry.input)),
         ("triggers_replace", ids(true, entry.trigger)),
     ]
