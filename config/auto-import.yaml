@@ -107,3 +107,23 @@ types:
 state_ids:
   random_id: "{target.b64_url}"
   random_integer: "{target.result},{target.min},{target.max}"
+
+# For `import --from-state`: arguments that say what an object is, which are written even where the
+# provider would keep them. Each lists the types that manage the same thing as resources of their own;
+# with one of those in the state, it is left out.
+state_arguments:
+  address_space: []
+  ami: []
+  availability_zone: []
+  bucket: []
+  cidr_block: []
+  egress: [aws_security_group_rule, aws_vpc_security_group_egress_rule, aws_network_acl_rule]
+  ingress: [aws_security_group_rule, aws_vpc_security_group_ingress_rule, aws_network_acl_rule]
+  instance_type: []
+  location: []
+  name: []
+  route: [aws_route, azurerm_route]
+  security_rule: [azurerm_network_security_rule]
+  subnet: [azurerm_subnet]
+  subnet_id: []
+  vpc_id: []

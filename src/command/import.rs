@@ -78,7 +78,7 @@ pub fn run(session: &Session, request: &Request, record: &mut Record) -> Result<
 
 fn entry_of<'a>(site: &'a Site, address: &str) -> Result<&'a Entry> {
     // The address goes into HCL as it stands.
-    let form = regex::Regex::new(r#"^[\w-]+(\.[\w-]+|\[\d+\]|\["([^"\\\n]|\\.)*"\])+$"#)?;
+    let form = regex::regex!(r#"^[\w-]+(\.[\w-]+|\[\d+\]|\["([^"\\\n]|\\.)*"\])+$"#);
     if !form.is_match(address) {
         let fix = r#"Write it as `aws_vpc.main`, `aws_subnet.web[0]` or, in single quotes, `aws_subnet.web["a"]`."#;
         return Err(Failure::yaml(format!("`{address}` is not an address")).fix(fix).into());

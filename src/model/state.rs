@@ -96,12 +96,16 @@ impl State {
 
     /// Whether both hold the same objects and outputs. A backend sets the serial and the lineage itself.
     pub fn holds_the_same(&self, other: &Self) -> bool {
-        fn contents(state: &State) -> (BTreeMap<(String, Option<&str>), &Json>, BTreeMap<&String, &Json>) {
-            let objects =
-                state.instances().map(|one| ((one.address, one.stored["deposed"].as_str()), &one.stored["attributes"]));
-            (objects.collect(), state.outputs.iter().map(|(name, output)| (name, &output["value"])).collect())
+        fn objects(state: &State) -> BTreeMap<(String, Option<&str>), &Json> {
+            state
+                .instances()
+                .map(|one| ((one.address, one.stored["deposed"].as_str()), &one.stored["attributes"]))
+                .collect()
         }
-        contents(self) == contents(other)
+        fn outputs(state: &State) -> BTreeMap<&String, &Json> {
+            state.outputs.iter().map(|(name, output)| (name, &output["value"])).collect()
+        }
+        objects(self) == objects(other) && outputs(self) == outputs(other)
     }
 }
 

@@ -6,7 +6,7 @@ use super::state::Lock;
 
 mod auto_import;
 
-pub use auto_import::{AutoImport, Confirm, Finder, fill, normalized};
+pub use auto_import::{AutoImport, Confirm, fill, normalized};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -19,16 +19,15 @@ use crate::engine::redact;
 use crate::host::{console, disk};
 use crate::load::Repository;
 use crate::model::diagnostic::text::decode;
-use crate::model::failure::Failure;
-use crate::model::plan::ResourceChange;
+use crate::model::failure::{Failure, ToolError};
 use crate::model::record::{Record, StackResult};
 use crate::model::schema::{ProviderSchema, Section};
 use crate::model::stack::Stack;
 use crate::model::state::{self, State};
 use crate::model::tree::{self, Tree};
 
-/// The most plans that are made. Two are usual.
-const ROUNDS: usize = 4;
+/// The most plans that are made. Two or three are usual.
+const ROUNDS: usize = 8;
 
 pub fn run(session: &Session, file: &Path, name: &str, record: &mut Record) -> Result<()> {
     let name = tree::join(".", name).ok_or_else(|| Failure::yaml(format!("`{name}` is not a path from the root")))?;
@@ -38,7 +37,8 @@ pub fn run(session: &Session, file: &Path, name: &str, record: &mut Record) -> R
     }
     let state = read(file)?;
     redact::learn_state(&state);
-    let mut entries = Entries::of(&state, &session.catalog.auto_import()?);
+    let rules = session.catalog.auto_import()?;
+    let mut entries = Entries::of(&state, &rules);
     let load = |text: String, typed: bool| -> Result<Stack> {
         let tree = WithFile::new(session.repository()?.tree.clone(), &path, text);
         let repository = Repository::open(Arc::new(tree), session.catalog.tree.clone());
@@ -63,18 +63,16 @@ pub fn run(session: &Session, file: &Path, name: &str, record: &mut Record) -> R
             )?);
         }
     }
-    entries.describe(|type_name| schemas.iter().find_map(|schema| schema.block(Section::Resource, type_name)));
+    entries.describe(&rules, |type_name| schemas.iter().find_map(|schema| schema.block(Section::Resource, type_name)));
 
     let plan = |text: String| Trial::run(session, &load(text, true)?, &BTreeMap::new());
     let mut settle = || -> Result<Trial> {
         let mut round = 1;
         loop {
             // Nobody has set the secrets yet, so these private plans take the state's own values.
-            let trial = plan(entries.yaml(Secrets::Inline)?)?;
-            let changes = trial.preview.plan.resource_changes.iter().filter(|change| !change.change.is(&["no-op"]));
-            let gain = |change: &&ResourceChange| entries.add(&change.address, real_values(&change.change).keys());
-            if round == ROUNDS || changes.filter(gain).count() == 0 {
-                return Ok(trial);
+            let outcome = plan(entries.yaml(Secrets::Inline)?);
+            if round == ROUNDS || !learn_from(&outcome, &mut entries) {
+                return outcome;
             }
             round += 1;
         }
@@ -100,6 +98,17 @@ pub fn run(session: &Session, file: &Path, name: &str, record: &mut Record) -> R
     session.show(&result);
     record.stacks.push(result);
     Ok(())
+}
+
+/// Adds the arguments that a plan missed, and says whether there were any.
+fn learn_from(outcome: &Result<Trial>, entries: &mut Entries) -> bool {
+    match outcome {
+        Ok(trial) => {
+            let changes = trial.preview.plan.resource_changes.iter().filter(|change| !change.change.is(&["no-op"]));
+            changes.filter(|change| entries.add(&change.address, real_values(&change.change).keys())).count() > 0
+        }
+        Err(error) => error.downcast_ref::<ToolError>().is_some_and(|tool| entries.satisfy(&tool.log)),
+    }
 }
 
 fn read(file: &Path) -> Result<State> {

@@ -28,18 +28,32 @@ impl Site {
     pub fn open(session: &Session, name: &str) -> Result<Self> {
         let name = match session.names(&[name.to_owned()]) {
             Ok(names) => only(name, names)?,
-            Err(error) => tree::join(".", name).filter(|path| !path.contains('*')).ok_or(error)?,
+            Err(unknown) => return Self::former(session, name)?.ok_or(unknown),
         };
         if session.all_stacks()?.get(&name).is_some_and(|kind| *kind != StackKind::Yaml) {
             let failure = Failure::yaml(format!("{name} is listed under `roots`, so its backend is its own"));
             return Err(failure.fix("Run the engine's or Terragrunt's `state` commands in that folder.").into());
         }
         let repository = session.repository()?;
-        let declared = session.all_stacks()?.contains_key(&name);
-        match declared.then(|| repository.stack(&name, &|_, _, _| Ok(None)).ok()).flatten() {
+        match repository.stack(&name, &|_, _, _| Ok(None)).ok() {
             Some((stack, _)) => Self::of(session, stack, true),
             None => Self::at(session, &name, repository.settings(&name)?),
         }
+    }
+
+    /// `None` when the backend has nothing under that path either, so that the name is a slip.
+    fn former(session: &Session, path: &str) -> Result<Option<Self>> {
+        let Some(name) = tree::join(".", path).filter(|name| !name.contains('*')) else { return Ok(None) };
+        let settings = session.repository()?.settings(&name)?;
+        if settings.backend.is_none() {
+            return Ok(None);
+        }
+        let site = Self::at(session, &name, settings)?;
+        let unused = match site.store.storage("list a stack's states") {
+            Ok(storage) => storage.list(if name == "." { "" } else { &name })?.is_empty(),
+            Err(_) => false,
+        };
+        Ok((!unused).then_some(site))
     }
 
     /// The states under a name in the backend of these settings.

@@ -24,6 +24,8 @@ pub struct AutoImport {
     pub types: BTreeMap<String, Finder>,
     /// Templates for the import ID of an object that a state holds, by type.
     pub state_ids: BTreeMap<String, String>,
+    /// Arguments that are always taken from a state, unless it holds one of the types listed with them.
+    pub state_arguments: BTreeMap<String, Vec<String>>,
 }
 
 /// Has one of `id` and `lookup`.

@@ -46,6 +46,8 @@ fn a_renamed_stack_is_an_orphan_until_it_is_migrated() {
 
     std::fs::rename(sandbox.path("old/resources.yaml"), sandbox.path("new/resources.yaml")).unwrap();
     sandbox.run("state orphans").ok().says("old, unit base: 1 object").says("old, unit top: 1 object");
+    sandbox.run("state versions old").ok().says("old, unit base");
+    sandbox.run("state unlock nwe").exits(1).says("Did you mean `new`?");
     sandbox.run("state migrate new --from typo --auto-approve").exits(1).says("no state to migrate");
     let run = ends_clean(sandbox.run("state migrate new --from old --auto-approve"), &["new"]);
     assert_eq!(run.record["surgery"][0]["objects"].as_array().unwrap().len(), 2);

@@ -12,20 +12,6 @@ use crate::model::schema::{Attribute, Block};
 use crate::model::state::{Instance, State};
 use crate::model::surgery::{self, AutoImport};
 
-/// Arguments that say what an object is. They are written even where the provider could supply them.
-const DEFINING: [&str; 10] = [
-    "name",
-    "bucket",
-    "cidr_block",
-    "availability_zone",
-    "location",
-    "vpc_id",
-    "subnet_id",
-    "ami",
-    "instance_type",
-    "ingress",
-];
-
 #[derive(Clone, Copy, PartialEq)]
 pub enum Secrets {
     /// As `${secret.NAME}`.
@@ -45,6 +31,19 @@ struct Draft<'a> {
 }
 
 impl Draft<'_> {
+    /// The arguments that have a value in state, and are not written yet.
+    fn unwritten(&self) -> Vec<String> {
+        let names = self
+            .schema
+            .iter()
+            .flat_map(|block| block.arguments())
+            .filter(|name| !["id", "tags_all"].contains(&name.as_str()));
+        names
+            .filter(|name| !self.arguments.contains_key(*name) && !yaml::is_zero(&self.instance.attributes()[*name]))
+            .cloned()
+            .collect()
+    }
+
     fn address(&self) -> String {
         format!("{}.{}", self.instance.resource.type_name, self.label)
     }
@@ -81,14 +80,42 @@ impl<'a> Entries<'a> {
     }
 
     /// Picks the arguments that were surely written.
-    pub fn describe(&mut self, schema: impl Fn(&str) -> Option<Arc<Block>>) {
+    pub fn describe(&mut self, rules: &AutoImport, schema: impl Fn(&str) -> Option<Arc<Block>>) {
+        let types: BTreeSet<_> = self.0.iter().map(|draft| &draft.instance.resource.type_name).collect();
+        let defines = |name: &String| {
+            rules.state_arguments.get(name).is_some_and(|rivals| !rivals.iter().any(|rival| types.contains(rival)))
+        };
         for draft in &mut self.0 {
             draft.schema = schema(&draft.instance.resource.type_name);
-            let Some(block) = &draft.schema else { continue };
-            let is_set = |name: &&String| !yaml::is_zero(&draft.instance.attributes()[name.as_str()]);
-            let defining = block.arguments().filter(|name| DEFINING.contains(&name.as_str())).filter(is_set);
-            draft.arguments = block.required().chain(defining).map(|name| (name.clone(), false)).collect();
+            let required = draft.schema.iter().flat_map(|block| block.required()).cloned();
+            let names = required.chain(draft.unwritten().into_iter().filter(defines));
+            draft.arguments = names.map(|name| (name, false)).collect();
         }
+    }
+
+    /// Gives each entry that a provider's errors complain of an argument that they name, as in "one of
+    /// `a,b` must be specified", or failing that all that it has. Says whether anything is new.
+    pub fn satisfy(&mut self, log: &str) -> bool {
+        let is_word = |letter: char| letter.is_alphanumeric() || "_.".contains(letter);
+        let errors: Vec<Vec<_>> =
+            log.split("Error: ").map(|error| error.split(|letter| !is_word(letter)).collect()).collect();
+        let mut gained = false;
+        for draft in &mut self.0 {
+            let (address, unwritten) = (draft.address(), draft.unwritten());
+            let words: Vec<_> = errors.iter().filter(|words| words.contains(&address.as_str())).flatten().collect();
+            let named = words
+                .iter()
+                .filter_map(|word| word.split('.').next())
+                .find(|word| unwritten.iter().any(|name| name == word));
+            let new = match named {
+                _ if words.is_empty() => continue,
+                Some(name) => vec![name.to_owned()],
+                None => unwritten,
+            };
+            gained |= !new.is_empty();
+            draft.arguments.extend(new.into_iter().map(|name| (name, false)));
+        }
+        gained
     }
 
     /// Writes these arguments of an entry in full, and says whether that is news.
