@@ -1,4 +1,4 @@
-//! The audit archive. Objects are only ever created, so its index is made of empty objects too.
+//! The audit archive. Objects are only ever created, so its index is made of keys alone.
 
 mod keys;
 
@@ -47,7 +47,8 @@ impl Archive {
         let wide = addresses.len() > MOST_INDEXED || addresses.iter().any(|address| address.contains('*'));
         subjects.extend(addresses.iter().filter(|_| !wide).map(|address| Subject::Address((*address).to_owned())));
         let folders: Vec<_> = subjects.iter().map(keys::index).chain(wide.then(|| keys::WIDE.to_owned())).collect();
-        let pointers = threads::map(&folders, PARALLEL, |folder| self.create(&self.path(folder, &key), b""));
+        // A pointer is all key, but some stores refuse an upload without a body.
+        let pointers = threads::map(&folders, PARALLEL, |folder| self.create(&self.path(folder, &key), b"\n"));
         pointers.into_iter().collect::<Result<()>>()?;
         self.create(&self.path(keys::ENTRIES, &key), &line(entry)?)?;
         Ok(key)
