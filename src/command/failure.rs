@@ -5,10 +5,10 @@ use anyhow::Result;
 use super::session::Session;
 use crate::catalog::Catalog;
 use crate::engine::classify::{Classifier, shell_word};
-use crate::host::env;
+use crate::host::{env, mask};
 use crate::model::diagnostic::{Diagnostics, Problem};
 use crate::model::failure::{Category, Failure, Owner, ToolError};
-use crate::model::record::StackResult;
+use crate::model::record::{Record, StackResult};
 use crate::render::diagnostic::problem;
 use crate::render::markdown::wording;
 
@@ -71,6 +71,17 @@ pub(super) fn complete(mut failure: Failure) -> Failure {
     let fix = wording::default_fix(&failure);
     failure.fix.get_or_insert_with(|| fix.to_owned());
     failure
+}
+
+/// Completes each failure of a record, however it got there, and writes its opening line.
+pub fn complete_all(record: &mut Record) {
+    for failure in record.failure.iter_mut().chain(record.stacks.iter_mut().filter_map(|stack| stack.failure.as_mut())) {
+        *failure = complete(failure.clone());
+        // The line is cut and rewrapped, which would hide a secret from the masker.
+        let message = mask::apply(&failure.message).into_owned();
+        let fix = failure.fix.as_ref().map(|fix| mask::apply(fix).into_owned());
+        failure.headline = wording::headline(&Failure { message, fix, ..failure.clone() });
+    }
 }
 
 /// In the action, the page of the very release that runs. Elsewhere, its path in Y-IaC's repository.

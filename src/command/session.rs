@@ -115,8 +115,10 @@ impl Session {
         note(record, if process::cancelled() { Err(process::cancellation().into()) } else { outcome });
         record.surgery.append(&mut crate::host::threads::lock(&self.evidence).surgery);
         record.finished_at = Some(time::now());
+        super::failure::complete_all(record);
         let archived = super::archive::store(self, record);
         note(record, archived);
+        super::failure::complete_all(record);
     }
 
     /// The files are listed on first use, since `report` and `explain` may run in any folder.

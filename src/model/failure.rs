@@ -35,6 +35,9 @@ pub enum Owner {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
 pub struct Failure {
+    /// Whose it is, what happened and what to do, on one line. It is filled in when the run ends.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub headline: String,
     pub category: Category,
     pub owner: Owner,
     pub transient: bool,
@@ -60,6 +63,7 @@ pub struct Failure {
 impl Failure {
     pub fn new(category: Category, owner: Owner, message: impl Into<String>) -> Self {
         Self {
+            headline: String::new(),
             category,
             owner,
             transient: matches!(category, Category::Lock | Category::Throttle | Category::Network),

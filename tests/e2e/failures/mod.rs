@@ -123,6 +123,7 @@ fn explain_opens_with_whose_it_is_and_what_to_do() {
     let failure = &run.stack("stdin")["failure"];
     assert_eq!(failure["runbook"], "https://github.test/acme/y-iac/blob/v1/docs/runbooks/import.md");
     assert_eq!(failure["transient"], false);
+    assert_eq!(failure["headline"], run.stdout.lines().next().unwrap());
 
     assert_eq!(sandbox.answer("explain", "").ok().stack("stdin")["failure"]["category"], "unknown");
     sandbox.run("explain none.log").exits(1).says("none.log cannot be read");
