@@ -1,5 +1,6 @@
 //! `report`, and what it shares with every other command: changes, causes, diffs and the comment.
 
+mod canary;
 mod causes;
 mod comment;
 mod input;
