@@ -215,6 +215,17 @@ fn refuse(report: &GateReport, state: State, location: Option<Location>) -> Fail
     Failure { owner, ..Failure::refusal(not_run(report), fix) }.at(location)
 }
 
+/// Finds the mistakes in the checkout's waivers and policies that need no plan, for `validate`.
+pub fn lint(session: &Session) -> Result<()> {
+    let book = Rulebook::open(session, None)?;
+    book.waivers.clone()?;
+    let is_off = session.repository()?.settings(".").is_ok_and(|settings| Terms::policy(&settings).mode == Mode::Off);
+    match broken_policy(&book).filter(|_| !is_off) {
+        Some(why) => Err(Failure::yaml(why).fix("Correct the policy.").into()),
+        None => Ok(()),
+    }
+}
+
 /// Whether each gate could run, for `doctor`.
 pub fn readiness(session: &Session, stack: &Stack) -> Result<Vec<Check>> {
     let (book, settings) = (Rulebook::open(session, None)?, &stack.settings);

@@ -29,7 +29,7 @@ pub fn run(session: &Session, request: &Request, record: &mut Record) -> Result<
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     record.stacks = threads::map(&names, cores, |name| check(session, name));
     record.stacks.iter().for_each(|result| session.show(result));
-    Ok(())
+    super::gates::lint(session)
 }
 
 fn check(session: &Session, name: &str) -> StackResult {

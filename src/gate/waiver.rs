@@ -2,12 +2,13 @@
 
 use chrono::NaiveDate;
 
+use crate::model::drift::wildcard;
 use crate::model::gate::{Finding, Outcome, Waiver};
 
 /// Overrides the finding if a waiver for it holds today.
 pub fn apply(waivers: &[Waiver], stack: &str, today: NaiveDate, finding: &mut Finding) {
     let is_for = |waiver: &&Waiver| {
-        waiver.stack.as_deref().is_none_or(|stacks| matches(stacks.trim_end_matches('/'), stack))
+        waiver.stack.as_deref().is_none_or(|stacks| wildcard(stacks.trim_end_matches('/'), stack))
             && names_rule(&waiver.rule, &finding.rule)
             && covers(&waiver.address, finding.address.as_deref().unwrap_or_default())
     };
@@ -25,7 +26,8 @@ pub fn apply(waivers: &[Waiver], stack: &str, today: NaiveDate, finding: &mut Fi
 pub fn names_rule(pattern: &str, rule: &str) -> bool {
     let (pattern, rule) = (pattern.to_lowercase(), rule.to_lowercase());
     let [pattern, rule] = [&pattern, &rule].map(|name| name.trim_start_matches("avd-"));
-    matches(pattern, rule) || rule.rsplit_once('.').is_some_and(|(package, name)| pattern == package || pattern == name)
+    wildcard(pattern, rule)
+        || rule.rsplit_once('.').is_some_and(|(package, name)| pattern == package || pattern == name)
 }
 
 /// An entry's address covers its instances, and a module's all that is in it.
@@ -34,16 +36,8 @@ fn covers(pattern: &str, address: &str) -> bool {
     let as_in_yaml = if is_module { address.replacen("__", ".", 1) } else { address.to_owned() };
     [address, &as_in_yaml].into_iter().any(|address| {
         let rest = address.strip_prefix(pattern).unwrap_or_default();
-        matches(pattern, address) || rest.starts_with('[') || (is_module && rest.starts_with('.'))
+        wildcard(pattern, address) || rest.starts_with('[') || (is_module && rest.starts_with('.'))
     })
-}
-
-/// Only `*` is special, since addresses hold brackets.
-fn matches(pattern: &str, text: &str) -> bool {
-    let Some((head, pattern)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, tail) = pattern.rsplit_once('*').unwrap_or(("", pattern));
-    let between = text.strip_prefix(head).and_then(|rest| rest.strip_suffix(tail));
-    between.and_then(|text| middle.split('*').try_fold(text, |rest, part| Some(rest.split_once(part)?.1))).is_some()
 }
 
 #[cfg(test)]

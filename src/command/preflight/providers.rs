@@ -7,7 +7,6 @@ use anyhow::Result;
 
 use super::{Check, Survey, Who};
 use crate::engine::credentials::{self, Config, Found, account};
-use crate::model::failure::Failure;
 use crate::model::stack::{Entry, EntryKind, ModuleSource, StackKind};
 use crate::model::value::Body;
 
@@ -101,17 +100,14 @@ impl Survey<'_> {
     /// A root may configure its providers and backend in any way, so it is helped and never refused.
     pub(super) fn root(&mut self) -> Result<()> {
         let (folder, services) = (self.session.root.join(&self.stack.name), self.services);
-        if !folder.is_dir() {
-            let failure = Failure::yaml(format!("there is no folder {}", self.stack.name));
-            return Err(failure.fix("Restore it, or take it out of `roots`.").into());
-        }
         let is_terragrunt = self.stack.kind == StackKind::Terragrunt;
         let above = folder.ancestors().take_while(|dir| is_terragrunt && dir.starts_with(&self.session.root));
         let code: String = above.skip(1).chain([folder.as_path()]).map(code_in).collect();
         for service in services.values() {
             let names = service.providers.iter().filter_map(|source| source.rsplit('/').next());
             let mut signs = names.flat_map(|name| [format!("\"{name}\""), format!("/{name}\""), format!("\"{name}_")]);
-            let is_named = signs.any(|sign| code.contains(&sign));
+            // A removed root has no code left here, and its state must still be read.
+            let is_named = signs.any(|sign| code.contains(&sign)) || (code.is_empty() && service.backend.is_some());
             if is_named {
                 self.vars.extend(service.sources.iter().flat_map(credentials::passed));
             }

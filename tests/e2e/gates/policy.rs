@@ -52,6 +52,7 @@ fn a_policy_advises_then_blocks_in_production_until_it_is_waived() {
     assert_eq!(found["locations"][0]["physicalLocation"], place);
 
     sandbox.write("waivers.yaml", waiver("next week"));
+    sandbox.run("validate").exits(1).says("waivers.yaml:1");
     sandbox.run("plan").exits(1).says("waivers.yaml:1").says("write a date such as");
 
     // As Notepad saves it.
@@ -76,6 +77,7 @@ fn a_broken_policy_is_errored_and_blocks() {
         ("package main\ndenny contains \"x\" if true", "no rule in policies/ is named deny"),
         ("package main\ndeny contains \"x\" if http.send({\"method\": \"GET\"})", "http.send"),
         ("package main\ndeny contains {\"text\": \"x\"} if true", "an object with `msg`"),
+        ("package main\ndeny contains \"x\" if regex.match(\"(\", \"x\")", "regular expression cannot be read"),
         (endless, "did not finish in 2 s"),
     ] {
         let run = sandbox.write("policies/input.rego", policy).run("plan").exits(3);
@@ -83,6 +85,7 @@ fn a_broken_policy_is_errored_and_blocks() {
     }
     sandbox.configure("").write("policies/input.rego", "package main\ndeny contains");
     assert_gate(&sandbox.run("plan").ok().says("warning"), "policy", "errored", "policies/input.rego");
+    sandbox.run("validate").exits(1).says("policies/input.rego:2");
 }
 
 #[test]
@@ -118,6 +121,10 @@ violation contains {"msg": "an object", "rule": "NET-1", "address": "terraform_d
 }
 
 warn_count contains sprintf("%d changes in %v", [count(input.resource_changes), data.stack.name]) if true
+
+warn_text contains sprintf("größe: %v, %q, %.1f", [{"b", "a"}, "名", 1.5]) if regex.match(`^a.p$`, data.stack.name)
+
+deny_unset contains sprintf("%s", [input.absent]) if true
 
 warn_digest contains crypto.sha256("text") if true
 
@@ -175,6 +182,11 @@ fn conftest_agrees() {
     let theirs =
         conftest(&sandbox, &sandbox.path("policies"), &json!({ "name": "app", "environment": "dev", "owner": "net" }));
     assert_eq!(messages(&run), theirs);
-    assert_eq!(theirs.len(), 5);
+    assert_eq!(theirs.len(), 6);
     assert!(findings(&run, "policy").contains(&"blocked NET-1 terraform_data.good app/resources.yaml:2".to_owned()));
+
+    // OPA writes `%!s(int=22)` for a verb that does not fit. What matters is that it still denies.
+    let loose = "package main\ndeny contains sprintf(\"port %s of %-5s, 100%% %s\", [22, \"a\"]) if true";
+    let run = sandbox.write("policies/team/network.rego", loose).run("plan").exits(3);
+    assert!(messages(&run).contains(&"blocked port 22 of a, 100% %s".to_owned()), "{:?}", messages(&run));
 }

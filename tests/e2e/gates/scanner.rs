@@ -59,6 +59,20 @@ fn a_root_is_scanned_with_its_variables_and_modules() {
 }
 
 #[test]
+fn a_remote_module_is_scanned_as_it_was_installed() {
+    let library = Sandbox::empty();
+    library.write("main.tf", "#trivy:ignore:*\nresource \"terraform_data\" \"remote\" {}\n").commit("module");
+    let sandbox = Sandbox::new();
+    sandbox.configure("gates: { scanner: { mode: block } }");
+    sandbox
+        .stack("app", &format!("module:\n  lib:\n    a: {{ _source: 'git::file://{}' }}", library.path("").display()));
+    // Passes only a copy that holds the module, calls it there, and has no live ignore comment.
+    let script = r#"cd "${@: -1}" && grep -q '"./modules/1"' main.tf && grep -q remote modules/1/main.tf || exit 1
+grep -rq trivy:ignore . || echo '{"Results":[{"MisconfSummary":{"Successes":1}}]}'"#;
+    assert_gate(&sandbox.script("trivy", script).run("plan").ok(), "scanner", "pass", "");
+}
+
+#[test]
 fn a_missing_scanner_is_skipped_in_development_and_blocks_in_production() {
     let mut sandbox = Sandbox::new();
     sandbox.configure("environment: dev\ngates: {}").stack("app", APP);
