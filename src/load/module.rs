@@ -77,9 +77,8 @@ impl Repository {
     /// Whether the code of an existing root module or Terragrunt folder is HCL.
     pub fn check_syntax(&self, folder: &str) -> Result<(), Diagnostics> {
         let is_hcl = |path: &&String| (is_code(path) || path.ends_with(".hcl")) && is_directly_in(folder, path);
-        let check = |path: &String| parse(path, &yaml::bytes(&*self.tree, path)?.unwrap_or_default());
         let paths = self.tree.below(folder).iter().filter(is_hcl);
-        let mistakes: Vec<_> = paths.filter_map(|path| check(path).err()).collect();
+        let mistakes: Vec<_> = paths.filter_map(|path| parse(&*self.tree, path, path).err()).collect();
         if mistakes.is_empty() { Ok(()) } else { Err(Diagnostics(mistakes)) }
     }
 
@@ -100,30 +99,22 @@ impl Module {
         while let Some(folder) = waiting.pop() {
             for path in tree.below(&folder).iter().filter(|path| !path.contains(".tfstate")) {
                 let shown = format!("{below}{path}");
-                let Ok(Some(bytes)) = yaml::bytes(tree, path).map_err(|mistake| module.mistakes.push(mistake)) else {
-                    continue;
+                let contents = if is_code(path) && is_directly_in(&folder, path) {
+                    parse(tree, path, &shown).map(|(file, body)| {
+                        let called = module.called(tree, &folder, &file, &body);
+                        waiting.extend(called.into_iter().filter(|it| seen.insert(it.clone())));
+                        module.code.push((file.clone(), body));
+                        file.text.clone().into_bytes()
+                    })
+                } else {
+                    yaml::bytes(tree, path, limits::MODULE_BYTES)
                 };
-                size += bytes.len();
+                let Ok(contents) = contents.map_err(|mistake| module.mistakes.push(mistake)) else { continue };
+                size += contents.len();
                 if size > limits::MODULE_BYTES {
                     let summary = format!("the module is larger than the limit of {} MiB", limits::MODULE_BYTES >> 20);
                     module.mistakes.push(about_file(&shown, summary));
                     return module;
-                }
-                let mut contents = bytes;
-                if is_code(path) && is_directly_in(&folder, path) {
-                    match parse(&shown, &contents) {
-                        Ok((file, body)) => {
-                            waiting.extend(
-                                module
-                                    .called(tree, &folder, &file, &body)
-                                    .into_iter()
-                                    .filter(|it| seen.insert(it.clone())),
-                            );
-                            contents = file.text.clone().into_bytes();
-                            module.code.push((file, body));
-                        }
-                        Err(mistake) => module.mistakes.push(mistake),
-                    }
                 }
                 files.insert(shown, contents);
             }
@@ -172,11 +163,11 @@ impl Module {
     }
 }
 
-fn parse(path: &str, bytes: &[u8]) -> Result<(Arc<SourceFile>, HclBody), Diagnostic> {
-    let file = yaml::source(path, bytes)?;
+fn parse(tree: &dyn Tree, path: &str, shown: &str) -> Result<(Arc<SourceFile>, HclBody), Diagnostic> {
+    let file = yaml::source(tree, path, shown)?;
     let body = hcl_edit::parser::parse_body(&file.text).map_err(|error| {
         let at = error.location().offset();
-        Diagnostic::error(format!("{path} is not valid HCL"))
+        Diagnostic::error(format!("{shown} is not valid HCL"))
             .at(&Span { file: file.clone(), range: at..at + 1 }, error.message())
     })?;
     Ok((file, body))

@@ -12,7 +12,7 @@ use super::expression::PathUse;
 use super::scope::Scope;
 use super::yaml::{self, Document, Node};
 use super::{CATALOG, Repository, Schemas, file_in, lineage};
-use crate::model::diagnostic::{Diagnostic, Diagnostics, suggest, text};
+use crate::model::diagnostic::{Diagnostic, Diagnostics, suggest};
 use crate::model::provider::{Provider, locked_version, short_source, version};
 use crate::model::schema::{self, ProviderSchema};
 use crate::model::settings::EngineSetting;
@@ -119,11 +119,12 @@ impl<'a> Providers<'a> {
             mistakes.0.iter().for_each(|mistake| scope.report(mistake.clone()));
         }
         let mut locks = lineage(scope.stack).into_iter().rev().map(|folder| file_in(folder, ".terraform.lock.hcl"));
-        let lock =
-            locks.find(|path| repository.has(path)).and_then(|path| match yaml::bytes(&*repository.tree, &path) {
-                Ok(bytes) => bytes.map(|bytes| text::decode(&bytes)),
+        let lock = locks.find(|path| repository.has(path)).and_then(|path| {
+            match yaml::source(&*repository.tree, &path, &path) {
+                Ok(file) => Some(file.text.clone()),
                 Err(mistake) => scope.fail(mistake),
-            });
+            }
+        });
         let declared = config.get("providers").filter(|declared| scope.expect_map("providers", declared));
         let declared = declared.cloned().unwrap_or_else(|| Node::nothing("config.yaml"));
         let pinned = BTreeMap::from([(BUILT_IN.to_owned(), Some(Provider::built_in()))]);

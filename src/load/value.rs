@@ -65,6 +65,10 @@ impl Scope<'_> {
                     value => Some(value),
                 }
             }
+            // Stacks are compared without schemas, and for a string `True` is not `true`.
+            (Kind::Scalar { text, plain: true }, Type::Any) if !self.thorough && text.starts_with(['T', 'F']) => {
+                Some(if scalar::boolean(text).is_some() { Value::raw(&**text) } else { Value::Text(text.to_string()) })
+            }
             (Kind::Scalar { text, plain }, _) => scalar_as(text, *plain, kind),
             (Kind::List(items), Type::Any) => Some(self.list(name, items, std::iter::repeat(kind))?),
             (Kind::List(items), Type::List(item) | Type::Set(item)) => {

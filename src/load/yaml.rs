@@ -160,16 +160,19 @@ pub fn about_file(path: &str, summary: String) -> Diagnostic {
     Diagnostic::error(summary).at(&Node::nothing(path).span, "")
 }
 
-pub fn bytes(tree: &dyn Tree, path: &str) -> Result<Option<Vec<u8>>, Diagnostic> {
-    tree.read(path).map_err(|error| about_file(path, format!("cannot read {path}: {error}")))
+/// A file of at most `most` bytes. A larger one is refused unread.
+pub fn bytes(tree: &dyn Tree, path: &str, most: usize) -> Result<Vec<u8>, Diagnostic> {
+    let unreadable = |error| about_file(path, format!("cannot read {path}: {error}"));
+    if tree.size(path).map_err(unreadable)?.is_some_and(|size| size > most as u64) {
+        let mistake = about_file(path, format!("{path} is larger than the limit of {} MiB", most >> 20));
+        return Err(mistake.help("Split it up, and read long texts with `file()`."));
+    }
+    Ok(tree.read(path).map_err(unreadable)?.unwrap_or_default())
 }
 
-pub fn source(path: &str, bytes: &[u8]) -> Result<Arc<SourceFile>, Diagnostic> {
-    if bytes.len() > limits::FILE_BYTES {
-        let summary = format!("{path} is larger than the limit of {} MiB", limits::FILE_BYTES >> 20);
-        return Err(about_file(path, summary).help("Split it up, and read long texts with `file()`."));
-    }
-    text::source(path, bytes)
+/// A file's text, which diagnostics show under the name `shown`.
+pub fn source(tree: &dyn Tree, path: &str, shown: &str) -> Result<Arc<SourceFile>, Diagnostic> {
+    text::source(shown, &bytes(tree, path, limits::FILE_BYTES)?)
 }
 
 impl Document {
@@ -184,9 +187,7 @@ impl Document {
         if let Some(twin) = found.next() {
             mistakes.push(about_file(twin, format!("both {path} and {twin} exist")).help("Join them into one file."));
         }
-        let root = bytes(tree, path)
-            .and_then(|bytes| source(&shown, &bytes.unwrap_or_default()))
-            .and_then(|file| parse::parse(&file, &mut mistakes));
+        let root = source(tree, path, &shown).and_then(|file| parse::parse(&file, &mut mistakes));
         let root = root.map_err(|mistake| mistakes.push(mistake)).ok();
         Some(Self { path: shown, root, mistakes })
     }

@@ -95,7 +95,7 @@ impl Scope<'_> {
             return;
         }
         let tree = &self.repository.tree;
-        let mistake = match tree.read(path) {
+        let mistake = match tree.size(path) {
             Err(error) => Diagnostic::error(format!("cannot read {path}: {error}")).at(place, ""),
             Ok(None) if needed => {
                 let label =

@@ -112,6 +112,10 @@ fn malformed(file: &Arc<SourceFile>, error: &ScanError) -> Diagnostic {
     let line = file.text.lines().nth(span.location().line - 1).unwrap_or_default();
     let help = if line.starts_with(['<', '=', '>']) {
         "Resolve the merge conflict."
+    } else if file.text.starts_with("```") {
+        "Take out the ``` lines around the YAML."
+    } else if file.text.contains(":\u{a0}") {
+        "A colon in this file is followed by a no-break space (U+00A0). Type an ordinary space there."
     } else if line.contains("${") {
         "Quote an expression that holds `: ` or ` #`, or that stands inside { } or [ ]: '${…}'."
     } else if line.contains('\t') {

@@ -143,3 +143,12 @@ fn an_expression_may_stand_for_blocks() {
     sandbox.configure("providers: { kubernetes: { config: { host: 'http://127.0.0.1:9', token: made-up-token } } }");
     sandbox.stack("a", resources).run("plan").ok().says("from-code").says("= 22").says("= 80").says("= 443");
 }
+
+#[test]
+fn respelling_a_scalar_is_a_change_since_a_string_would_differ() {
+    let sandbox = Sandbox::new();
+    let stack = |content| format!("local_file: {{ a: {{ filename: a, content: {content} }} }}");
+    let base = sandbox.stack("a", &stack("true")).commit("Add a stack");
+    sandbox.stack("a", &stack("True")).commit("Respell");
+    assert_eq!(sandbox.run(&format!("changed --base {base}")).ok().stack("a")["status"], "selected");
+}

@@ -77,6 +77,8 @@ fn mistakes_in_entries_name_their_fix() {
         ("random_pet: { a: {} }\nforget: [random_pet.a]", "cannot be forgotten while it is declared"),
         ("forget: [random_pet]", "is not the address"),
         ("outputs: { a: ${var.x} }", "Quote an expression"),
+        ("team:\u{a0}shop\noutputs:\n  a: b", "no-break space"),
+        ("```yaml\noutputs: {}\n```", "Take out the ``` lines"),
         ("outputs:\n  a: !Ref x", "the tag `!Ref`"),
     ];
     refuses(&Sandbox::new(), &cases);
