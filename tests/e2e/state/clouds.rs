@@ -82,7 +82,6 @@ fn an_azure_stack_is_applied_drifted_repaired_and_adopted() {
     let run = sandbox.run("import --from-state ../state/app/main/terraform.tfstate --stack copy").ok();
     assert!(run.changes().iter().all(|change| change.starts_with("import ")), "{}", run.text());
     let written = sandbox.read("copy/resources.yaml");
-    eprintln!("{written}");
     assert!(written.contains("team: shop") && written.contains("10.0.0.0/8"), "{written}");
     assert!(azure.manager.take().iter().all(|request| ["GET", "POST"].contains(&request.method.as_str())));
 }
@@ -124,7 +123,6 @@ fn an_aws_state_is_adopted_with_its_references_and_without_its_secrets() {
     let run = sandbox.run("import --from-state ../state/app/main/terraform.tfstate --stack copy").ok();
     let run = run.says("Set TF_VAR_aws_ssm_parameter_key_value").never_says("canary-parameter");
     let written = sandbox.read("copy/resources.yaml");
-    eprintln!("{written}\n{}", run.text());
     assert_eq!(run.changes().iter().filter(|change| change.starts_with("import ")).count(), 7, "{}", run.text());
     assert!(written.contains("${aws_vpc.main.id}") && !written.contains("canary-parameter"), "{written}");
 

@@ -120,3 +120,25 @@ fn a_terraform_state_becomes_yaml_that_adopts_it() {
         assert!(text.contains(&format!("\"id\":\"{}\"", line.split_once("  ").unwrap().1)), "{line}");
     }
 }
+
+#[test]
+fn adopted_yaml_gains_the_argument_that_a_provider_demands_and_holds_no_secret() {
+    let sandbox = Sandbox::new();
+    let mut old = super::state(1, &[("plain", "id-1"), ("private", "id-2")]);
+    let files = [("content", "${HOME} stays"), ("sensitive_content", "canary-content")];
+    for (at, (argument, text)) in files.into_iter().enumerate() {
+        let resource = &mut old["resources"][at];
+        resource["type"] = json!("local_file");
+        resource["provider"] = json!("provider[\"registry.opentofu.org/hashicorp/local\"]");
+        resource["instances"][0]["attributes"] =
+            json!({ "id": format!("id-{at}"), "filename": "a.txt", argument: text });
+        resource["instances"][0]["sensitive_attributes"] =
+            json!([[{ "type": "get_attr", "value": "sensitive_content" }]]);
+    }
+    sandbox.write("../old.json", old.to_string());
+    // The provider wants one of four kinds of content, and then cannot import the type at all.
+    let run = sandbox.run("import --from-state ../old.json --stack new").exits(1).never_says("canary-content");
+    run.says("Set TF_VAR_local_file_private_sensitive_content").says("Finish it by hand");
+    let written = sandbox.read("new/resources.yaml");
+    assert!(written.contains("$${HOME} stays") && !written.contains("canary-content"), "{written}");
+}
