@@ -58,6 +58,11 @@ impl Event {
         if base.is_none() && matches!(name.as_str(), "pull_request" | "merge_group") {
             return Err(incomplete("base commit"));
         }
+        let default_branch = text("/repository/default_branch").filter(|name| !name.is_empty());
+        // Otherwise the push would pass for one to another branch, and succeed without applying.
+        if default_branch.is_none() && name == "push" {
+            return Err(incomplete("default branch"));
+        }
         let drift_scan = &payload["inputs"]["drift_scan"];
         Ok(Self {
             commit: env::get("GITHUB_SHA").unwrap_or_default(),
@@ -78,7 +83,7 @@ impl Event {
                 branch: branch.unwrap_or(&reference).to_owned(),
                 root: String::new(),
             },
-            on_default_branch: branch.is_some() && branch == text("/repository/default_branch").as_deref(),
+            on_default_branch: branch.is_some() && branch == default_branch.as_deref(),
             gone: payload["deleted"] == true || (pull_request.is_some() && payload["action"] == "closed"),
             drift_scan: *drift_scan == true || *drift_scan == "true",
             name,

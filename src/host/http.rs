@@ -20,6 +20,7 @@ use super::env;
 pub fn block_on<T>(future: impl Future<Output = T>) -> Result<T> {
     static RUNTIME: OnceLock<std::io::Result<tokio::runtime::Runtime>> = OnceLock::new();
     let runtime = RUNTIME.get_or_init(|| {
+        #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but the storage client already links it")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()
     });
@@ -104,11 +105,6 @@ impl Request {
 
     pub fn json(self, body: &serde_json::Value) -> Self {
         self.body("application/json", body.to_string())
-    }
-
-    pub fn form(self, fields: &[(&str, &str)]) -> Self {
-        let body = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
-        self.body("application/x-www-form-urlencoded", body)
     }
 
     /// Marks a POST that does no harm when it arrives twice, such as a search.

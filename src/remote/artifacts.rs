@@ -33,16 +33,15 @@ pub struct Artifacts {
 struct Job(String, String);
 
 pub struct Listed {
-    pub id: u64,
     pub name: String,
     job: Job,
 }
 
-/// GitHub answers in snake_case and act in camelCase, and a number may come as a string.
+/// GitHub answers in snake_case and act in camelCase.
 fn field(reply: &Value, snake_case: &str) -> Option<String> {
     let same = |key: &str| key.replace('_', "").eq_ignore_ascii_case(&snake_case.replace('_', ""));
     let (_, value) = reply.as_object()?.iter().find(|(key, _)| same(key))?;
-    Some(value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+    value.as_str().map(str::to_owned)
 }
 
 impl Artifacts {
@@ -115,8 +114,7 @@ impl Artifacts {
         let reply: Value = self.call("ListArtifacts", &self.job, json!({}))?.ok()?.json()?;
         let listed = |item: &Value| {
             let job = Job(field(item, "workflow_run_backend_id")?, field(item, "workflow_job_run_backend_id")?);
-            let id = field(item, "database_id").and_then(|id| id.parse().ok()).unwrap_or_default();
-            Some(Listed { id, name: field(item, "name")?, job })
+            Some(Listed { name: field(item, "name")?, job })
         };
         Ok(reply["artifacts"].as_array().into_iter().flatten().filter_map(listed).collect())
     }

@@ -43,12 +43,7 @@ impl GitHub {
         Some(Self { client: client.ok()?.ok()?, base: url.path().trim_end_matches('/').to_owned() })
     }
 
-    /// `route` starts with `/` and may have a query.
-    pub fn get<T: DeserializeOwned>(&self, route: &str) -> Result<T> {
-        self.send(Method::GET, route, None)?.ok()?.json()
-    }
-
-    /// Like `get`, but `None` where GitHub does not know the object.
+    /// `None` where GitHub does not know the object. `route` starts with `/` and may have a query.
     pub fn find<T: DeserializeOwned>(&self, route: &str) -> Result<Option<T>> {
         let reply = self.send(Method::GET, route, None)?;
         if matches!(reply.status, 404 | 409 | 410 | 422) { Ok(None) } else { reply.ok()?.json().map(Some) }

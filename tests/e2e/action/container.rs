@@ -32,6 +32,9 @@ fn a_wrong_input_or_event_says_what_is_wanted() {
     }
     github.event(&sandbox, "issue_comment", json!({})).exits(1).summarises("Name a command");
     github.push(&sandbox).env("GITHUB_REF", "refs/heads/topic").exits(0).outputs(&[("status", "skipped")]);
+    let mut bare = github.push(&sandbox);
+    bare.payload["repository"].take();
+    bare.exits(1).summarises("names no default branch");
     github.push(&sandbox).with("github-token", "stale").exits(1).summarises("actions: read");
     sandbox.configure("backend: { type: local }").commit("Keep state at home");
     github.push(&sandbox).env("RUNNER_ENVIRONMENT", "github-hosted").exits(3).summarises("would be lost");
