@@ -74,23 +74,14 @@ pub fn stored_exports(session: &Session, name: &str) -> Result<Option<String>> {
 pub fn reads(context: Context, stack: &Stack) -> Result<BTreeMap<String, Outputs>> {
     let mut reads = BTreeMap::new();
     for (other, names) in stack.outputs_read() {
-        let planned = context.planned.get(other);
-        let mut outputs = match planned {
+        let mut outputs = match context.planned.get(other) {
             Some(outputs) => outputs.clone(),
             None => stored_exports(context.session, other)?.as_deref().and_then(wiring::outputs_in).unwrap_or_default(),
         };
         outputs.retain(|name, _| names.contains(name.as_str()));
         if let Some(name) = names.iter().find(|name| !outputs.contains_key(**name)).filter(|_| !stack.destroy) {
-            let message = format!("{} reads the output `{name}` of {other}, which", stack.name);
-            return Err(match planned {
-                Some(_) => Failure::refusal(
-                    format!("{message} is being destroyed"),
-                    "Stop reading it first, or destroy both stacks.",
-                ),
-                None => Failure::yaml(format!("{message} has not been applied"))
-                    .fix(format!("Apply {other} first, or name both stacks.")),
-            }
-            .into());
+            let message = format!("{} reads the output `{name}` of {other}, which has not been applied", stack.name);
+            return Err(Failure::yaml(message).fix(format!("Apply {other} first, or name both stacks.")).into());
         }
         reads.insert(other.to_owned(), outputs);
     }

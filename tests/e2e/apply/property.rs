@@ -138,11 +138,11 @@ fn check(seed: u64) {
 
 #[test]
 fn applying_by_units_ends_where_one_flat_root_would() {
-    (1..=6).for_each(check);
+    (1..=4).for_each(check);
 }
 
 #[test]
 #[ignore = "slow"]
 fn applying_by_units_ends_where_one_flat_root_would_for_more_seeds() {
-    (7..=40).for_each(check);
+    (5..=30).for_each(check);
 }

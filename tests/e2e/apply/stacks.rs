@@ -62,7 +62,7 @@ fn a_reader_waits_for_what_only_an_apply_tells_and_is_skipped_after_a_failure() 
         "outputs",
         "_destroy: true\noutputs",
     );
-    sandbox.run("plan").exits(3).says("is being destroyed");
+    sandbox.run("plan").exits(1).says("is to be destroyed, but is still read");
     sandbox.edit("a/resources.yaml", "terraform_data", "_destroy: true\nterraform_data");
     assert_eq!(operations(&apply_clean(&sandbox)).last().unwrap(), "delete random_integer.n");
 }
