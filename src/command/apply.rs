@@ -260,9 +260,7 @@ fn apply(session: &Session, preview: &Preview, options: &Options, result: &mut S
     let _signature = locks::sign(session, name, &preview.access);
     let Some(flat) = &preview.flat else {
         let log = log::Log { session, stack: name, unit: crate::model::stack::SINGLE_UNIT, label: name };
-        return roots::apply(session, preview, &mut |line| {
-            crate::engine::events::Event::parse(line).iter().for_each(|event| log.event(event))
-        });
+        return roots::apply(preview, |event| log.event(event));
     };
     let terragrunt = session.tools.terragrunt()?;
     result.tools.insert("terragrunt".to_owned(), terragrunt.version.clone());

@@ -75,7 +75,8 @@ pub(super) fn complete(mut failure: Failure) -> Failure {
 
 /// Completes each failure of a record, however it got there, and writes its opening line.
 pub fn complete_all(record: &mut Record) {
-    for failure in record.failure.iter_mut().chain(record.stacks.iter_mut().filter_map(|stack| stack.failure.as_mut())) {
+    for failure in record.failure.iter_mut().chain(record.stacks.iter_mut().filter_map(|stack| stack.failure.as_mut()))
+    {
         *failure = complete(failure.clone());
         // The line is cut and rewrapped, which would hide a secret from the masker.
         let message = mask::apply(&failure.message).into_owned();

@@ -15,6 +15,7 @@ use super::preview::{Options, Preview};
 use super::session::Session;
 use crate::engine::events::{self, Event};
 use crate::engine::program::Engine;
+use crate::engine::providers::locked;
 use crate::engine::root::{Place, Root};
 use crate::host::console::{self, Activity};
 use crate::host::env;
@@ -144,22 +145,7 @@ fn open(
 }
 
 /// Applies the saved plan.
-pub fn apply(_: &Session, preview: &Preview, on_line: &mut dyn FnMut(&str)) -> Result<()> {
-    let on_event = |event: &Event| {
-        on_line(&serde_json::json!({ "type": event.kind, "@message": event.message, "hook": event.hook }).to_string())
-    };
+pub fn apply(preview: &Preview, on_event: impl FnMut(&Event)) -> Result<()> {
     let Planned(root) = preview.root.as_ref().context("the root has no saved plan")?;
     root.apply(preview.stack.settings.lock_timeout, &preview.source_map, on_event)
-}
-
-/// The version of each provider in a root module's lock file, by full source.
-pub fn locked(root: &Path) -> Result<BTreeMap<String, String>> {
-    let path = root.join(LOCK_FILE);
-    let text = if path.exists() { std::fs::read_to_string(&path)? } else { String::new() };
-    let lock: hcl_edit::structure::Body = text.parse().context("cannot read the engine's lock file")?;
-    let version = |block: &hcl_edit::structure::Block| {
-        let version = block.body.get_attribute("version")?.value.as_str()?;
-        Some((block.labels.first()?.as_str().to_owned(), version.to_owned()))
-    };
-    Ok(lock.get_blocks("provider").filter_map(version).collect())
 }

@@ -26,22 +26,9 @@ impl Installed {
     /// Runs `init` in a root module, which checks the providers against any lock file there.
     pub fn into_root(engine: &Engine, root: &Path) -> Result<Self> {
         engine.init(root, &[])?;
-        let path = root.join(LOCK_FILE);
-        let text = if path.exists() { std::fs::read_to_string(&path)? } else { String::new() };
-        let lock: hcl_edit::structure::Body = text.parse().context("cannot read the engine's lock file")?;
-        let version = |block: &hcl_edit::structure::Block| {
-            Some((
-                block.labels.first()?.as_str().to_owned(),
-                block.body.get_attribute("version")?.value.as_str()?.to_owned(),
-            ))
-        };
-        let installed = Self {
-            dir: root.join(".terraform/providers"),
-            versions: lock.get_blocks("provider").filter_map(version).collect(),
-            relayed: false,
-        };
+        let installed = Self { dir: root.join(".terraform/providers"), versions: locked(root)?, relayed: false };
         std::fs::create_dir_all(&installed.dir)?;
-        disk::write(&path, installed.lock_file())?;
+        disk::write(&root.join(LOCK_FILE), installed.lock_file())?;
         Ok(installed)
     }
 
@@ -83,6 +70,18 @@ impl Installed {
             .map(|(source, version)| format!("provider {source:?} {{\n  version = {version:?}\n}}\n"))
             .collect()
     }
+}
+
+/// The version of each provider in a root module's lock file, by full source.
+pub fn locked(root: &Path) -> Result<BTreeMap<String, String>> {
+    let path = root.join(LOCK_FILE);
+    let text = if path.exists() { std::fs::read_to_string(&path)? } else { String::new() };
+    let lock: hcl_edit::structure::Body = text.parse().context("cannot read the engine's lock file")?;
+    let version = |block: &hcl_edit::structure::Block| {
+        let version = block.body.get_attribute("version")?.value.as_str()?;
+        Some((block.labels.first()?.as_str().to_owned(), version.to_owned()))
+    };
+    Ok(lock.get_blocks("provider").filter_map(version).collect())
 }
 
 /// Every word of the HCL below a folder, modules included. Any type that it uses is among them.
