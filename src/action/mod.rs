@@ -20,7 +20,7 @@ use self::verbs::Verb;
 use crate::command::session::{Session, conduct};
 use crate::command::workflow::{Files, Workflow};
 use crate::host::threads::lock;
-use crate::host::{console, disk, env, process};
+use crate::host::{console, disk, env};
 use crate::model::failure::Failure;
 use crate::model::record::Record;
 

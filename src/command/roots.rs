@@ -141,7 +141,14 @@ fn open(
     let text = checkout.code.terragrunt_text(footprint);
     let reads = |name: &str, output: &str| footprint.unsure || reads_output(&text, name, output);
     let may_mock = footprint.unsure || text.contains("mock_outputs");
-    Root::terragrunt(engine, session.tools.terragrunt()?, (&folder, &dependencies), scratch, may_mock.then_some(&reads))
+    let silent = checkout.code.silent_mocks(footprint);
+    Root::terragrunt(
+        engine,
+        session.tools.terragrunt()?,
+        (&folder, &dependencies),
+        scratch,
+        may_mock.then_some((&reads, &silent)),
+    )
 }
 
 /// Applies the saved plan.

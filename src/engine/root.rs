@@ -50,13 +50,14 @@ impl Root {
         Ok(root)
     }
 
-    /// `reads` tells whether the code reads an output of a dependency, by the names of both.
+    /// `mocks` tells whether the code reads an output of a dependency, by the names of both, and which
+    /// dependencies may give mocks silently.
     pub fn terragrunt(
         engine: &Engine,
         terragrunt: Tool,
         (folder, dependencies): (&Path, &[PathBuf]),
         scratch: &Path,
-        reads: Option<mocks::Reads>,
+        mocks: Option<(mocks::Reads, &[String])>,
     ) -> Result<Self> {
         let mut root = Self::new(engine, Some(terragrunt), folder, scratch);
         let folders = || dependencies.iter().map(PathBuf::as_path).chain([folder]);
@@ -65,8 +66,8 @@ impl Root {
         }
         // A state that is kept in Terragrunt's cache is found only there, and must outlive this run.
         root.private = folders().all(|folder| cached_states(folder).is_empty());
-        if let Some(reads) = reads {
-            root.refuse_mocks(reads)?;
+        if let Some((reads, silent)) = mocks {
+            root.refuse_mocks(reads, silent)?;
         }
         root.prepare()?;
         if root.private && root.place()?.is_relative() {

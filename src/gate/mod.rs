@@ -9,6 +9,7 @@ pub mod waiver;
 
 use crate::model::gate::{Finding, Outcome};
 use crate::model::source::Location;
+pub use crate::model::words::count;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum State {
@@ -57,9 +58,4 @@ fn finding(rule: impl Into<String>, message: impl Into<String>, blocks: bool) ->
         fix: None,
         waiver: None,
     }
-}
-
-/// `1 rule`, `2 rules`.
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -79,10 +79,11 @@ fn closing_brace(code: &str) -> Result<usize, String> {
         match byte {
             b'\\' if in_string => drop(bytes.next()),
             b'"' if in_string => drop(open.pop()),
-            b'$' | b'%' if in_string => match bytes.next_if(|&(_, next)| next == byte || next == b'{') {
-                Some((_, b'{')) => open.push(b'{'),
-                _ => {}
-            },
+            b'$' | b'%' if in_string => {
+                if let Some((_, b'{')) = bytes.next_if(|&(_, next)| next == byte || next == b'{') {
+                    open.push(b'{');
+                }
+            }
             _ if in_string => {}
             b'"' | b'{' | b'[' | b'(' => open.push(byte),
             b'}' if open.is_empty() => return Ok(at),

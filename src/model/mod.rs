@@ -25,3 +25,4 @@ pub mod time;
 pub mod tree;
 pub mod value;
 pub mod wiring;
+pub mod words;

@@ -86,9 +86,9 @@ impl Body {
         })
     }
 
-    pub fn references(&self) -> Vec<&Reference> {
-        let of_item = |item| match item {
-            &Item::Attribute { ref value, .. } => value.references(),
+    pub fn references<'a>(&'a self) -> Vec<&'a Reference> {
+        let of_item = |item: &'a Item| match item {
+            Item::Attribute { value, .. } => value.references(),
             Item::Block { body, .. } => body.references(),
         };
         self.0.iter().flat_map(of_item).collect()

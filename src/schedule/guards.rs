@@ -53,9 +53,9 @@ pub fn create_before_destroy(graph: &Graph, changes: &[Placed]) -> Result<(), Fa
 
 /// An early delete runs against a module without resources, which has no provisioners either.
 pub fn skipped_provisioners(graph: &Graph, early: &[&Placed]) -> Result<(), Failure> {
-    let entries =
+    let mut entries =
         early.iter().filter(|placed| placed.declared).filter_map(|placed| graph.entry(&placed.change.address));
-    for entry in entries.filter(|entry| runs_on_destroy(entry)) {
+    if let Some(entry) = entries.find(|entry| runs_on_destroy(entry)) {
         let message = format!(
             "{} must be deleted before what it uses, which would skip its destroy-time provisioner",
             entry.address()

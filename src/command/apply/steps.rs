@@ -24,7 +24,7 @@ use crate::model::record::StackResult;
 use crate::model::review::Intent;
 use crate::model::stack::{LOCK_FILE, entry_address};
 use crate::model::wiring::{self, Source};
-use crate::render::markdown::wording::count;
+use crate::model::words::count;
 use crate::schedule::fit::{self, Shown};
 use crate::schedule::{Step, Work, labels};
 

@@ -22,7 +22,7 @@ use crate::model::stack::{Graph, REPOSITORY_LINK, Stack};
 use crate::model::state::States;
 use crate::model::value::Reference;
 use crate::model::wiring::{self, READS_VARIABLE};
-use crate::render::markdown::wording::count;
+use crate::model::words::count;
 use crate::schedule::{Schedule, Situation};
 
 /// What the apply of a stack of YAML needs from its plan.

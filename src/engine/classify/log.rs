@@ -70,13 +70,11 @@ impl Log {
             {
                 within = Within::Nothing;
                 rest.extend(start.contains("exit").then_some(start));
-            } else if regex!(r"^(?:\* )?(?:Error: |Error [a-z]+ing [a-z ]*state|error(?:\[[a-z-]+\])?: |panic: )")
+            } else if (regex!(r"^(?:\* )?(?:Error: |Error [a-z]+ing [a-z ]*state|error(?:\[[a-z-]+\])?: |panic: )")
                 .is_match(line.as_str())
-                && !(within == Within::Error && line.starts_with("error"))
+                && !(within == Within::Error && line.starts_with("error")))
+                || (in_summary && line.starts_with("* ") && !line.starts_with("* Failed to execute"))
             {
-                within = Within::Error;
-                blocks.push(vec![start]);
-            } else if in_summary && line.starts_with("* ") && !line.starts_with("* Failed to execute") {
                 within = Within::Error;
                 blocks.push(vec![start]);
             } else if start.starts_with("Warning: ") || start.starts_with("warning: ") {

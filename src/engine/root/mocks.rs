@@ -32,10 +32,17 @@ struct Rendered {
 
 impl Root {
     /// Terragrunt is silent when it merges mocks with real outputs, so they are compared beforehand.
-    pub(super) fn refuse_mocks(&self, reads: Reads) -> Result<()> {
+    pub(super) fn refuse_mocks(&self, reads: Reads, silent: &[String]) -> Result<()> {
         let json = self.document("reading terragrunt.hcl", self.command(&self.folder, ["render", "--json"]))?;
         let rendered: Rendered = serde_json::from_slice(&json).ok().context("`terragrunt render` cannot be read")?;
-        for (name, dependency) in rendered.dependency.unwrap_or_default() {
+        let dependencies = rendered.dependency.unwrap_or_default();
+        // `render` leaves out the blocks of a file that `read_terragrunt_config` reads.
+        if let Some(name) = silent.iter().find(|name| !dependencies.contains_key(*name)) {
+            let message = format!("the dependency `{name}` may give mock outputs unseen, and no mock is planned");
+            let way_on = "Take its file in with `include`, or remove the merge strategy or `skip_outputs` from it.";
+            return Err(Failure::refusal(message, way_on).into());
+        }
+        for (name, dependency) in dependencies {
             let mut mocks = dependency.mock_outputs.unwrap_or_default();
             mocks.retain(|output, _| reads(&name, output));
             let Some(first) = mocks.keys().next() else { continue };

@@ -6,6 +6,7 @@ use crate::model::failure::{Failure, Owner};
 use crate::model::gate::{Finding, Waiver};
 use crate::model::record::{Record, StackResult, Status};
 use crate::model::state::Lock;
+pub use crate::model::words::count;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Tone {
@@ -19,10 +20,6 @@ pub enum Tone {
 /// The record's word for a status, a category, an owner or an outcome.
 pub fn word(value: impl std::fmt::Debug) -> String {
     format!("{value:?}").to_lowercase()
-}
-
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// At most `limit` bytes of a text that is already masked.

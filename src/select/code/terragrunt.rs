@@ -26,6 +26,20 @@ impl Code {
         files.map(|file| format!("{}\n", file.source.text)).collect()
     }
 
+    /// The names of its dependencies that may give mocks without Terragrunt saying so.
+    pub fn silent_mocks(&self, footprint: &Footprint) -> Vec<String> {
+        let is_silent =
+            |name: &str| name.starts_with("mock_outputs_merge") || ["skip_outputs", "enabled"].contains(&name);
+        let mut names = Vec::new();
+        for file in footprint.includes.iter().filter_map(|path| self.file(path)) {
+            let blocks = file.body.get_blocks("dependency").filter(|block| block.body.has_attribute("mock_outputs"));
+            let silent =
+                blocks.filter(|block| block.body.attributes().any(|attribute| is_silent(attribute.key.as_str())));
+            names.extend(silent.filter_map(|block| Some(block.labels.first()?.as_str().to_owned())));
+        }
+        names
+    }
+
     /// A Terragrunt file that still finds its state, but needs no other folder and runs no hook.
     pub fn without_dependencies(&self, path: &str) -> Option<String> {
         let file = self.file(path).filter(|_| path.ends_with(".hcl"))?;

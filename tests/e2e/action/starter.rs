@@ -53,7 +53,7 @@ fn the_starter_plans_as_it_is_and_its_workflows_pass_actionlint() {
     assert!(files.len() > 3);
     for file in files {
         let text = std::fs::read_to_string(&file).unwrap();
-        let local = regex::Regex::new(r"\S+/y-iac@\S+").unwrap().replace_all(&text, "./action");
+        let local = regex::regex!(r"\S+/y-iac@\S+").replace_all(&text, "./action");
         sandbox.write(&format!(".github/workflows/{}", file.file_name().unwrap().display()), local.as_bytes());
     }
     Run::of(&mut sandbox.command("actionlint")).ok();

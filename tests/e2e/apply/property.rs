@@ -29,7 +29,7 @@ fn add(stack: &mut Stack, rng: &mut fastrand::Rng, label: usize) {
 
 fn rewire(stack: &mut Stack, rng: &mut fastrand::Rng, label: usize) {
     let lower = stack.iter().filter(|(_, other)| other.rank < stack[&label].rank);
-    let uses = lower.filter_map(|(other, _)| rng.bool().then(|| (*other, rng.bool()))).collect();
+    let uses = lower.filter_map(|(other, _)| rng.bool().then_some((*other, rng.bool()))).collect();
     stack.get_mut(&label).unwrap().uses = uses;
 }
 

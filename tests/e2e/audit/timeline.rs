@@ -133,7 +133,7 @@ fn answers_among(others: u32) {
     let sandbox = archived("");
     let stored = std::fs::read(crate::support::project().join("tests/fixtures/formats/archive-1.json")).unwrap();
     let stored: serde_json::Map<_, _> = serde_json::from_slice(&stored).unwrap();
-    let put = |key: &str, text: &str| drop(sandbox.write(&format!("../audit/{key}"), text));
+    let put = |key: &str, text: &str| _ = sandbox.write(&format!("../audit/{key}"), text);
     stored
         .iter()
         .for_each(|(key, object)| put(key, &if object.is_null() { String::new() } else { object.to_string() }));

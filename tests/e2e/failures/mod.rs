@@ -24,7 +24,7 @@ fn catalog() -> BTreeMap<String, Value> {
 /// The failure of each log, from one run.
 fn explain(sandbox: &Sandbox, logs: &[Vec<u8>]) -> Vec<Value> {
     let names: Vec<_> = (0..logs.len()).map(|index| format!("{index}.log")).collect();
-    names.iter().zip(logs).for_each(|(name, log)| drop(sandbox.write(name, log)));
+    names.iter().zip(logs).for_each(|(name, log)| _ = sandbox.write(name, log));
     let run = sandbox.run(&format!("explain {}", names.join(" "))).ok();
     names.iter().map(|name| run.stack(name)["failure"].clone()).collect()
 }

@@ -189,7 +189,8 @@ fn late_repeated_and_foreign_runs_count_as_they_should() {
 #[test]
 fn an_alarm_needs_one_cause_in_one_day_and_ends_when_all_recover() {
     let (old, new, other) = (("v1.0.0", "1.0.0"), ("v1.1.0", "1.1.0"), ["disk-full", "runner", "platform"]);
-    let alarms = |steps: &[(&str, i64, (&str, &str), Option<world::Fault>)]| {
+    type Step<'a> = (&'a str, i64, (&'a str, &'a str), Option<world::Fault>);
+    let alarms = |steps: &[Step]| {
         let (mut world, mut sandbox) = (World::empty(), Sandbox::empty());
         steps.iter().for_each(|(name, minutes, release, fault)| world.step(name, "plan", *minutes, *release, *fault));
         let _github = GitHub::start(&mut sandbox, world.repositories);

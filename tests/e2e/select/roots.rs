@@ -148,6 +148,13 @@ inputs = { id = dependency.vpc.outputs.id }
     sandbox.edit("live/app/terragrunt.hcl", "  config_path", "  skip_outputs = true\n  config_path");
     sandbox.run("apply live/app --auto-approve").exits(3).says("is always a mock");
 
+    let block = &app[app.find("dependency \"vpc\"").unwrap()..app.find("inputs =").unwrap()];
+    let reader = "locals { read = read_terragrunt_config(\"read.hcl\") }\n";
+    let indirect =
+        app.replace(block, reader).replace("dependency.vpc.outputs.id", "local.read.dependency.vpc.outputs.later");
+    sandbox.write("live/app/read.hcl", block).write("live/app/terragrunt.hcl", format!("{INCLUDE}{indirect}"));
+    sandbox.run("plan live/app").exits(3).says("may give mock outputs unseen").never_says("mock-later");
+
     sandbox.git(&["rm", "-rqf", "live/app"]);
     sandbox.run("changed --base HEAD").exits(3).says("terraform_data.app");
 }

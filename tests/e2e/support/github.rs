@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use serde_json::{Value, json};
 
-pub use self::job::{Job, Outcome};
+pub use self::job::Job;
 use super::Sandbox;
 use super::server::{Reply, Request, Server};
 

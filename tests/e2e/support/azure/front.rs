@@ -26,6 +26,7 @@ pub fn start(sandbox: &mut Sandbox, routes: Vec<(&'static str, u16)>) {
     make("front", &format!("-CA ca.pem -CAkey ca.key {extensions}"));
     let chain = vec![CertificateDer::from_pem_file(sandbox.beside("front.pem")).unwrap()];
     let key = PrivateKeyDer::from_pem_file(sandbox.beside("front.key")).unwrap();
+    #[expect(deprecated, reason = "ring builds in a fraction of the time of the default provider")]
     let builder = ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
     let builder = builder.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
     let config = Arc::new(builder.with_single_cert(chain, key).unwrap());
