@@ -14,8 +14,9 @@ use crate::model::audit::{Entry, Key, Subject};
 use crate::model::failure::Failure;
 use crate::model::record::Record;
 use crate::model::time::{self, Time};
+use crate::model::tree;
 use crate::remote::archive::Archive;
-use crate::{model::tree, render};
+use crate::render;
 
 #[derive(Clone, clap::Args)]
 pub struct Request {

@@ -17,7 +17,7 @@ use crate::model::wiring::{self, OUTPUT_FACTS, Outputs, PROVIDER_SETTINGS, READS
 pub fn flat_root(units: &Units, held: &BTreeSet<String>, reads: &BTreeMap<String, Outputs>) -> Files {
     let stack = units.stack;
     let entries: Vec<_> = stack.entries.iter().collect();
-    let providers: BTreeSet<_> = entries.iter().flat_map(|entry| &entry.providers).chain(held).cloned().collect();
+    let providers = stack.providers_in_use(held);
     let mut files = Files::default();
     let mut file = |name, write: &dyn Fn(&mut Writer)| {
         let mut w = Writer::new(&blocks::direct);
@@ -37,12 +37,8 @@ pub fn flat_root(units: &Units, held: &BTreeSet<String>, reads: &BTreeMap<String
     });
     file("providers.tf", &|w| blocks::providers(w, stack, units.engine, &providers));
     file("inputs.tf", &|w| {
-        let configs = providers.iter().filter_map(|name| stack.provider_config(name));
-        let mut references: Vec<_> = configs.flat_map(|config| config.references()).collect();
-        references.extend(entries.iter().flat_map(|entry| entry.references()));
-        references.extend(stack.outputs.iter().flat_map(|output| output.value.references()));
-        blocks::secrets(w, &references);
-        other_stacks(w, stack, reads);
+        blocks::secrets(w, &stack.references(held));
+        other_stacks(w, stack.outputs_read(held), reads);
     });
     file("outputs.tf", &|w| blocks::outputs(w, stack));
     file("probes.tf", &|w| probes(w, units, &providers));
@@ -81,8 +77,7 @@ pub fn rendered<'a>(
     (w.finish().0, entries)
 }
 
-fn other_stacks(w: &mut Writer, stack: &Stack, reads: &BTreeMap<String, Outputs>) {
-    let wanted = stack.outputs_read();
+fn other_stacks(w: &mut Writer, wanted: BTreeMap<&str, BTreeSet<&str>>, reads: &BTreeMap<String, Outputs>) {
     if wanted.is_empty() {
         return;
     }

@@ -253,8 +253,9 @@ impl<'a> Providers<'a> {
                     let mistake = scope.diagnostics.drain(before..).find(Diagnostic::is_error).map(|it| it.summary);
                     if let Some(reason) = schema.as_ref().err().map(ToString::to_string).or(mistake) {
                         provider.unusable.insert(configuration, reason);
-                        (body, scope.reads) = (Body::default(), reads);
+                        body = Body::default();
                     }
+                    scope.reads = reads;
                 }
                 match alias {
                     Some(alias) => drop(provider.aliases.insert(alias.to_owned(), body)),

@@ -141,26 +141,32 @@ impl Stack {
         }
     }
 
-    pub fn provider_references(&self) -> impl Iterator<Item = &Reference> {
-        let configs = self.providers.values().flat_map(|p| std::iter::once(&p.config).chain(p.aliases.values()));
-        configs.flat_map(Body::references)
+    /// The provider configurations that its entries use, and those in `held`, which its state names.
+    /// Any other is only inherited, and means nothing to this stack.
+    pub fn providers_in_use(&self, held: &BTreeSet<String>) -> BTreeSet<String> {
+        self.entries.iter().flat_map(|entry| &entry.providers).chain(held).cloned().collect()
     }
 
-    pub fn references(&self) -> impl Iterator<Item = &Reference> {
+    pub fn provider_references(&self, held: &BTreeSet<String>) -> Vec<&Reference> {
+        let configs = self.providers_in_use(held).into_iter().filter_map(|name| self.provider_config(&name));
+        configs.flat_map(Body::references).collect()
+    }
+
+    pub fn references(&self, held: &BTreeSet<String>) -> Vec<&Reference> {
         let entries = self.entries.iter().flat_map(Entry::references);
         let outputs = self.outputs.iter().flat_map(|output| output.value.references());
-        entries.chain(outputs).chain(self.provider_references())
+        entries.chain(outputs).chain(self.provider_references(held)).collect()
     }
 
     /// The stacks whose outputs this one reads.
     pub fn reads(&self) -> BTreeSet<&str> {
-        self.outputs_read().into_keys().collect()
+        self.outputs_read(&BTreeSet::new()).into_keys().collect()
     }
 
     /// The outputs that it reads, by stack.
-    pub fn outputs_read(&self) -> BTreeMap<&str, BTreeSet<&str>> {
+    pub fn outputs_read(&self, held: &BTreeSet<String>) -> BTreeMap<&str, BTreeSet<&str>> {
         let mut read = BTreeMap::<_, BTreeSet<_>>::new();
-        for reference in self.references() {
+        for reference in self.references(held) {
             if let Reference::Stack { stack, output } = reference {
                 read.entry(stack.as_str()).or_default().insert(output.as_str());
             }
@@ -174,7 +180,8 @@ impl Stack {
     }
 
     pub fn secrets(&self) -> BTreeSet<&str> {
-        self.references()
+        self.references(&BTreeSet::new())
+            .into_iter()
             .filter_map(|reference| match reference {
                 Reference::Secret(name) => Some(name.as_str()),
                 _ => None,

@@ -9,19 +9,13 @@ use super::{Check, Survey};
 use crate::engine::credentials::{self, sops};
 use crate::host::{env, threads};
 use crate::model::gate::is_secrets_file;
-use crate::model::stack::Entry;
-use crate::model::value::{Body, Reference};
+use crate::model::value::Reference;
 
 impl Survey<'_> {
     /// A provider that is configured at the root, and not used here, asks nothing of this stack.
     pub(super) fn secrets(&mut self) -> Result<()> {
         let stack = self.stack;
-        let configs =
-            stack.entries.iter().flat_map(|entry| &entry.providers).filter_map(|name| stack.provider_config(name));
-        let mut references: Vec<_> = configs.flat_map(Body::references).collect();
-        references.extend(stack.entries.iter().flat_map(Entry::references));
-        references.extend(stack.outputs.iter().flat_map(|output| output.value.references()));
-        let missing = self.fetch(&references)?;
+        let missing = self.fetch(&stack.references(&BTreeSet::new()))?;
         let Some(first) = missing.first() else { return Ok(()) };
         let wanted = Reference::Secret((*first).to_owned());
         let user = stack.entries.iter().find(|entry| entry.references().contains(&&wanted));

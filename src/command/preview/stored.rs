@@ -71,9 +71,9 @@ pub fn stored_exports(session: &Session, name: &str) -> Result<Option<String>> {
 }
 
 /// The outputs of the stacks that this one reads: as planned in this run, else as stored.
-pub fn reads(context: Context, stack: &Stack) -> Result<BTreeMap<String, Outputs>> {
+pub fn reads(context: Context, stack: &Stack, held: &BTreeSet<String>) -> Result<BTreeMap<String, Outputs>> {
     let mut reads = BTreeMap::new();
-    for (other, names) in stack.outputs_read() {
+    for (other, names) in stack.outputs_read(held) {
         let mut outputs = match context.planned.get(other) {
             Some(outputs) => outputs.clone(),
             None => stored_exports(context.session, other)?.as_deref().and_then(wiring::outputs_in).unwrap_or_default(),

@@ -109,7 +109,7 @@ fn plan_once(
     engine.vars.insert("TF_ENCRYPTION".to_owned(), String::new());
     let engine = &engine;
     let held = states.values().flat_map(|state| stored::providers_held(stack, state)).collect();
-    let reads = stored::reads(context, stack)?;
+    let reads = stored::reads(context, stack, &held)?;
     let is_unknown = |reference: &&Reference| match reference {
         Reference::Stack { stack, output } => {
             reads.get(stack).and_then(|outputs| outputs.get(output)).is_some_and(|output| output.unknown == true)
@@ -150,7 +150,7 @@ fn plan_once(
     let planned = stack_plan::run(engine, root, &files.map, &flags, &before, progress);
     let mut unknown = planned.as_ref().map(|planned| planned.probes.unknown_providers.clone()).unwrap_or_default();
     // A provider whose settings are unknown often fails the plan, and hides that cause.
-    let sources = Graph::of(stack).named(stack.provider_references());
+    let sources = Graph::of(stack).named(stack.provider_references(&held));
     if planned.is_err() && !sources.is_empty() {
         let flags: Vec<_> = sources.iter().map(|entry| format!("-target={}", entry.address())).collect();
         let probed = stack_plan::run(engine, root, &files.map, &flags, &before, |_| {});

@@ -66,3 +66,16 @@ fn a_reader_waits_for_what_only_an_apply_tells_and_is_skipped_after_a_failure() 
     sandbox.edit("a/resources.yaml", "terraform_data", "_destroy: true\nterraform_data");
     assert_eq!(operations(&apply_clean(&sandbox)).last().unwrap(), "delete random_integer.n");
 }
+
+#[test]
+fn a_provider_that_reads_a_stack_binds_only_the_stacks_that_use_it() {
+    let mut sandbox = Sandbox::new();
+    sandbox.configure("providers: { helm: { config: { kubernetes: { host: '${stack[\"cluster\"].host}', token: '${secret.K8S}' } } } }");
+    sandbox.stack("network", "terraform_data:\n  vpc: {}\noutputs: { id: '${terraform_data.vpc.id}' }\n");
+    sandbox.stack("cluster", "terraform_data:\n  api: { input: '${stack[\"network\"].id}' }\noutputs: { host: '${terraform_data.api.id}' }\n");
+    sandbox.stack("app", "helm_release:\n  web: { name: web, chart: web }\n");
+    sandbox.run("plan network").ok();
+    let run =
+        sandbox.set("TF_VAR_K8S", "made-up-cluster-token").run("plan").exits(3).says("Apply the stack cluster first");
+    assert_eq!(run.stack("cluster")["status"], "changes");
+}

@@ -120,10 +120,13 @@ fn planted_and_rotated_secrets_reach_no_sink_and_no_file() {
     sandbox.stack("broken", "terraform_data:\n  a:\n    input: ${tonumber(nonsensitive(secret.DB))}\n").commit("Break");
     seen += &run(&github, &github.event(&sandbox, "schedule", json!({})), 1, "y-iac-drift-");
 
-    let sent = services.take().into_iter().map(|request| String::from_utf8_lossy(&request.body).into_owned());
-    let sent: Vec<_> = sent.filter(|body| body.contains("local_file.settings") || body.contains("broken")).collect();
-    assert_eq!(sent.len(), 3, "a ticket and two messages");
-    seen.extend(sent.into_iter().chain([1, 2].into_iter().flat_map(|pull| github.comments(pull))));
+    let (requests, text) = (services.take(), |body: &[u8]| String::from_utf8_lossy(body).into_owned());
+    let telling = requests.iter().filter(|request| text(&request.body).contains("broken"));
+    let mut told: Vec<_> = telling.filter_map(|request| request.path.rsplit('/').next()).collect();
+    told.sort();
+    assert_eq!(told, ["canary1-hook", "canary1-hook", "iac-drift", "issue"], "two messages, a ticket and its property");
+    let sent = requests.iter().map(|request| text(&request.body));
+    seen.extend(sent.chain([1, 2].into_iter().flat_map(|pull| github.comments(pull))));
     // State, the declared file and the YAML hold secrets by right, and providers are not ours.
     seen += &files_below(sandbox.dir.path(), &["state", "cloud", "resources.yaml", ".git", "providers"]);
     for proof in ["provisioned", "it holds", "cannot convert", "mode=fast", "/archive/", "gates.sarif"] {
