@@ -1,23 +1,20 @@
 #!/usr/bin/env bash
 # Times Y-IaC beside its peers in one run, on loopback. Usage: bench.sh [plan] [apply] [scale] [report] [drift]
 set -euo pipefail
-project=$(cd "$(dirname "$0")/.." && pwd)
+# shellcheck source=scripts/lib.sh
+source "$(dirname "$0")/lib.sh"
 
 if [[ -z ${BENCH_WORK:-} ]]; then
   tools=$("$project/scripts/tools.sh")
-  binary=$(realpath "${Y_IAC_BIN:-$project/target/release/y-iac}")
-  work=$(mktemp -d)
-  trap 'rm -rf "$work"' EXIT
-  mkdir "$work/bin" "$work/home"
-  ln -s "$binary" "$work/bin/y-iac"
+  make_work_folder
+  mkdir "$work/bin"
+  ln -s "$(binary)" "$work/bin/y-iac"
   moto=http://127.0.0.1:${BENCH_PORT:-45872}
-  env -i BENCH_WORK="$work" PATH="$work/bin:$tools/bin:/usr/local/bin:/usr/bin:/bin" HOME="$work/home" LANG=C.UTF-8 \
-    TF_CLI_CONFIG_FILE="$tools/terraformrc" CHECKPOINT_DISABLE=1 AWS_EC2_METADATA_DISABLED=true \
-    ARM_USE_MSI=false ARM_USE_CLI=false HTTPS_PROXY=http://127.0.0.1:9 NO_PROXY=127.0.0.1,localhost \
+  offline BENCH_WORK="$work" PATH="$work/bin:$tools/bin:/usr/local/bin:/usr/bin:/bin" \
+    TF_CLI_CONFIG_FILE="$tools/terraformrc" GOOGLE_OAUTH_ACCESS_TOKEN=made-up-google-token \
     AWS_ACCESS_KEY_ID=made-up-key-id AWS_SECRET_ACCESS_KEY=made-up-aws-secret AWS_REGION=us-east-1 \
-    GOOGLE_OAUTH_ACCESS_TOKEN=made-up-google-token \
     AWS_ENDPOINT_URL="$moto" HTTP_PROXY="$moto" AWS_ENDPOINT_URL_S3_CONTROL=http://s3-control.test \
-    bash "$0" "$@"
+    bash "$project/scripts/bench.sh" "$@"
   exit
 fi
 

@@ -95,6 +95,7 @@ pub fn run(
     drop(shown);
     let probes = read_probes(&document["output_changes"]);
     mark_outputs(&mut document, before, &probes.outputs);
+    drop_narrowed_marks(&mut document);
     Ok(StackPlan { plan: without_own(document)?, probes, warnings })
 }
 
@@ -155,6 +156,36 @@ fn mark_outputs(document: &mut Json, before: &Outputs, after: &Outputs) {
                 output.insert(field.to_owned(), sensitive.into());
             }
         }
+    }
+}
+
+/// A collection that holds a secret reaches another unit marked as a whole, and is stored so. The flat
+/// root marks only the secret, and would plan that difference as an update for ever.
+fn drop_narrowed_marks(document: &mut Json) {
+    let changes = document.get_mut("resource_changes").and_then(Json::as_array_mut).into_iter().flatten();
+    for delta in changes.filter_map(|change| change.get_mut("change")) {
+        let same = delta["actions"] == json!(["update"]) && delta["before"] == delta["after"];
+        if same
+            && !any_marked(&delta["after_unknown"])
+            && narrowed(&delta["before_sensitive"], &delta["after_sensitive"]) == Some(true)
+        {
+            delta["actions"] = json!(["no-op"]);
+        }
+    }
+}
+
+/// Whether a mark has moved inwards. `None` when one has come or gone.
+fn narrowed(before: &Json, after: &Json) -> Option<bool> {
+    let all = |pairs: Vec<(&Json, &Json)>| {
+        pairs.into_iter().try_fold(false, |found, (before, after)| Some(narrowed(before, after)? || found))
+    };
+    match (before, after) {
+        (Json::Bool(true), _) => any_marked(after).then(|| *after != true),
+        (Json::Object(old), Json::Object(new)) => {
+            all(old.keys().chain(new.keys()).map(|key| (&before[key], &after[key])).collect())
+        }
+        (Json::Array(old), Json::Array(new)) if old.len() == new.len() => all(old.iter().zip(new).collect()),
+        _ => (!any_marked(before) && !any_marked(after)).then_some(false),
     }
 }
 

@@ -141,3 +141,20 @@ aws_subnet:\n  web: { vpc_id: '${aws_vpc.main.id}', cidr_block: '${cidrsubnet(aw
         files.map(|file| format!("=== {file}\n{}", sandbox.read(&format!(".y-iac/network/{file}")))).collect();
     insta::assert_snapshot!(text);
 }
+
+#[test]
+fn a_map_that_holds_a_secret_crosses_units_and_plans_clean() {
+    for engine in ENGINES {
+        let sandbox = with_engine(engine);
+        sandbox.write(
+            "modules/login/main.tf",
+            "output \"pair\" { value = { user = \"admin\", key = sensitive(\"canary-91c4e7aa\") } }",
+        );
+        sandbox.stack(
+            "app",
+            "module:\n  login:\n    db: {}\nnull_resource:\n  user: { triggers: '${module.login.db.pair}' }\n",
+        );
+        apply_clean(&sandbox).never_says("canary-91c4e7aa");
+        assert_eq!(stored(&sandbox, "app", "null_resource", "user", "triggers")["key"], "canary-91c4e7aa");
+    }
+}
