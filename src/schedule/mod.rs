@@ -204,11 +204,13 @@ impl<'a> Situation<'a> {
                 |placed: &&Placed| deletes::is_triggered(placed) && placed.change.change.is(&["create", "delete"]);
             let replace = own().filter(triggered).map(|placed| placed.change.address.clone()).collect();
             let mut targets = Vec::new();
-            if deletes.late.iter().any(|placed| placed.unit == unit) {
+            let late = deletes.late.iter().filter(|placed| placed.unit == unit).count();
+            if late > 0 {
                 targets
                     .extend(self.stack.entries.iter().filter(|entry| entry.unit == unit).map(|entry| entry.address()));
                 targets.extend(own().filter(|placed| placed.change.is_move()).map(|placed| placed.stored().to_owned()));
-                if targets.is_empty() {
+                // The late step then does all that there is to do.
+                if targets.is_empty() || (own().count() == late && !self.new_exports.contains(unit)) {
                     done_by.push(after);
                     continue;
                 }

@@ -23,6 +23,7 @@ use crate::model::plan::RawPlan;
 use crate::model::record::StackResult;
 use crate::model::review::Intent;
 use crate::model::stack::{LOCK_FILE, entry_address};
+use crate::model::state::{State, States};
 use crate::model::wiring::{self, Source};
 use crate::model::words::count;
 use crate::schedule::fit::{self, Shown};
@@ -39,8 +40,8 @@ struct Steps<'a> {
     units: Units<'a>,
     shown: Shown<'a>,
     dir: PathBuf,
-    /// Each unit's exports as last stored.
-    exports: Mutex<BTreeMap<String, String>>,
+    /// Each unit's state as the stack plan read it, or as this run has since left it.
+    states: Mutex<States>,
 }
 
 pub fn run(
@@ -52,8 +53,6 @@ pub fn run(
     result: &mut StackResult,
 ) -> Result<()> {
     let intents: Vec<_> = fit::intents(&preview.plan).into_iter().map(|(intent, _)| intent).collect();
-    let exports =
-        flat.states.iter().filter_map(|(unit, state)| Some((unit.clone(), wiring::exports(state)?.to_owned())));
     let steps = Steps {
         session,
         preview,
@@ -62,7 +61,7 @@ pub fn run(
         units: Units::of(&preview.stack, preview.access.engine.name),
         shown: Shown::new(&intents),
         dir: preview.dir.path().join("steps"),
-        exports: Mutex::new(exports.collect()),
+        states: Mutex::new(flat.states.clone()),
     };
     steps.write_root()?;
 
@@ -155,7 +154,10 @@ impl Steps<'_> {
                 Source::Unit(unit) => {
                     // Early deletes run before any new export is stored.
                     let planned = self.flat.probes.exports.get(&wiring::mirror(unit)).filter(|_| bare);
-                    planned.cloned().flatten().or_else(|| lock(&self.exports).get(unit).cloned())
+                    planned
+                        .cloned()
+                        .flatten()
+                        .or_else(|| wiring::exports(lock(&self.states).get(unit)?).map(str::to_owned))
                 }
             };
             inputs.insert(variable, value.unwrap_or_else(|| "{}".to_owned()));
@@ -180,7 +182,9 @@ impl Steps<'_> {
         };
         log.line(&format!("{doing} {}", step.unit));
         // A plan without changes is applied too: that drops what has vanished from the cloud.
-        if unit.plan(&flags)? {
+        let has_changes = unit.plan(&flags)?;
+        self.require_untouched(&step.unit)?;
+        if has_changes {
             let before = stack_plan::stored_outputs(&self.flat.states);
             let plan = stack_plan::unit_plan(&unit.show()?, &before, &self.flat.probes.outputs)?;
             redact::learn_plan(&plan);
@@ -191,18 +195,28 @@ impl Steps<'_> {
             return Err(self.rescue(step, &state, applied)?.into());
         }
         // Also after a failure, whose text may quote a secret that has just been made.
-        let stored = self
-            .flat
-            .store
-            .stored(&self.preview.stack.name, &step.unit)
-            .map(|stored| stored.map(|stored| stored.state));
-        stored.iter().flatten().for_each(|state| redact::learn_state(&stack_plan::truly_marked(state)));
-        applied?;
-        if let Some(exports) = stored?.as_ref().and_then(wiring::exports) {
-            lock(&self.exports).insert(step.unit.clone(), exports.to_owned());
-        }
+        let stored = self.stored(&step.unit).map(|state| {
+            redact::learn_state(&stack_plan::truly_marked(&state));
+            lock(&self.states).insert(step.unit.clone(), state);
+        });
+        applied.and(stored)?;
         log.line("done");
         Ok(())
+    }
+
+    fn stored(&self, unit: &str) -> Result<State> {
+        Ok(self.flat.store.stored(&self.preview.stack.name, unit)?.map(|stored| stored.state).unwrap_or_default())
+    }
+
+    /// Otherwise a delete could take the object that another apply has just made under the same address.
+    /// From here on the engine itself refuses a plan that has gone stale.
+    fn require_untouched(&self, unit: &str) -> Result<()> {
+        let (now, known) = (self.stored(unit)?, lock(&self.states).get(unit).cloned().unwrap_or_default());
+        if now.resources == known.resources && now.outputs == known.outputs {
+            return Ok(());
+        }
+        let message = format!("another run has changed the state of unit {unit} since the stack was planned");
+        Err(Failure::new(Category::Lock, Owner::Cloud, message).fix("Apply again when that run has ended.").into())
     }
 
     fn check(&self, step: &Step, plan: &RawPlan) -> Result<(), Failure> {

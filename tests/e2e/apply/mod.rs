@@ -1,5 +1,6 @@
 //! Generating, planning and applying, through the real engines and Terragrunt.
 
+mod faults;
 mod guards;
 mod order;
 mod property;

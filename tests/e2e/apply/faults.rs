@@ -1,0 +1,99 @@
+//! Applies that are killed, or that race.
+
+use super::{apply_clean, operations};
+use crate::support::{Sandbox, tools};
+
+const BEFORE: &str = "terraform_data:
+  net: { _unit: net, triggers_replace: one }
+  subnet: { _unit: subnet, triggers_replace: '${terraform_data.net.id}' }
+  key: { _unit: key }
+  host: { _unit: host, input: ['${terraform_data.subnet.id}', '${terraform_data.key.id}'] }
+  unused: { _unit: host }
+";
+
+const AFTER: &str = "terraform_data:
+  net: { _unit: net, triggers_replace: two }
+  subnet: { _unit: subnet, triggers_replace: '${terraform_data.net.id}' }
+  new_key: { _unit: key }
+  host: { _unit: host, input: ['${terraform_data.subnet.id}', '${terraform_data.new_key.id}'] }
+";
+
+fn once_each() -> Vec<String> {
+    let all = [
+        "create net",
+        "create new_key",
+        "create subnet",
+        "delete key",
+        "delete net",
+        "delete subnet",
+        "delete unused",
+        "update host",
+    ];
+    all.map(|operation| operation.replace(' ', " terraform_data.")).into()
+}
+
+fn reviewed_edit() -> Sandbox {
+    let sandbox = Sandbox::new();
+    apply_clean(sandbox.stack("app", BEFORE));
+    sandbox.stack("app", AFTER).run("plan --out review.json").ok();
+    sandbox
+}
+
+#[test]
+fn an_apply_that_is_killed_after_each_step_is_finished_under_the_same_review() {
+    let sandbox = reviewed_edit();
+    let (mark, real) = (sandbox.beside("applied"), tools().join("bin/terragrunt"));
+    let (mark_path, real) = (mark.display(), real.display());
+    let body = format!(
+        "[[ -e {mark_path} ]] && kill -9 $PPID && exit\n[[ $* == *'-- apply'* ]] && touch {mark_path}\nexec {real} \"$@\""
+    );
+    sandbox.script("terragrunt", &body);
+    let mut done = Vec::new();
+    let runs = (1..20).find(|_| {
+        let _ = std::fs::remove_file(&mark);
+        let run = sandbox.run("apply --auto-approve --review review.json --parallelism 1");
+        assert!(run.code <= 0, "{}", run.text());
+        done.extend(operations(&run));
+        run.code == 0
+    });
+    assert!(runs.is_some_and(|runs| runs >= 6), "{runs:?} runs did {done:?}");
+    let at = |operation: &str| done.iter().position(|other| other == operation);
+    assert!(at("update terraform_data.host") < at("delete terraform_data.key"), "{done:?}");
+    done.sort();
+    assert_eq!(done, once_each());
+    sandbox.run("plan --detailed-exitcode").ok();
+}
+
+#[test]
+fn two_applies_at_once_make_and_delete_nothing_twice() {
+    let sandbox = reviewed_edit();
+    let apply = || sandbox.run("apply --auto-approve --review review.json");
+    let racing = std::thread::scope(|scope| [scope.spawn(apply), scope.spawn(apply)].map(|run| run.join().unwrap()));
+    let mut done: Vec<_> = racing.iter().chain([&apply().ok()]).flat_map(operations).collect();
+    done.sort();
+    assert_eq!(done, once_each());
+    sandbox.run("plan --detailed-exitcode").ok();
+}
+
+#[test]
+fn an_apply_that_was_overtaken_leaves_the_new_objects_alone() {
+    let sandbox = reviewed_edit();
+    let real = tools().join("bin/terragrunt");
+    // Just before the first step, another apply does all the work.
+    let overtake = format!(
+        "cd {} && {} apply --auto-approve >/dev/null 2>&1",
+        sandbox.path(".").display(),
+        env!("CARGO_BIN_EXE_y-iac")
+    );
+    sandbox.script(
+        "terragrunt",
+        &format!(
+            "[[ $* == *'-- plan'* ]] && mkdir {} 2>/dev/null && ({overtake})\nexec {} \"$@\"",
+            sandbox.beside("once").display(),
+            real.display()
+        ),
+    );
+    let run = sandbox.run("apply --auto-approve --parallelism 1").exits(1).says("another run has changed the state");
+    assert_eq!((run.stack("app")["status"].as_str(), operations(&run)), (Some("locked"), Vec::new()));
+    sandbox.run("plan --detailed-exitcode").ok();
+}
