@@ -7,6 +7,7 @@ use super::{Step, attempt};
 use crate::command::session::Session;
 use crate::command::workflow::Merges;
 use crate::command::{apply, links, review};
+use crate::host::scratch::Scratch;
 use crate::host::{disk, env};
 use crate::model::backend::BackendKind;
 use crate::model::failure::{Category, Failure};
@@ -66,7 +67,7 @@ impl Step {
         let approvers = self.workflow.approvers(&record.origin.merges);
         record.origin.approvers = attempt(record, "The approvers were not read", approvers).unwrap_or_default();
 
-        let scratch = session.scratch()?;
+        let scratch = Scratch::new()?;
         let mut request = apply::Request { options, auto_approve: true, review_required: true, ..Default::default() };
         for (index, review) in reviews.files.iter().enumerate() {
             let path = scratch.path().join(format!("review-{index}.json"));
@@ -76,7 +77,7 @@ impl Step {
         let outcome = selection
             .run(session, record, |stacks, record| apply::run(session, &apply::Request { stacks, ..request }, record));
         explain_refusals(record, reviews.gaps);
-        self.link_apply(session, &merges, record);
+        self.link_apply(&merges, record);
         outcome
     }
 
@@ -91,10 +92,10 @@ impl Step {
         Ok(merges)
     }
 
-    pub(super) fn link_apply(&self, session: &Session, merges: &Merges, record: &mut Record) {
+    pub(super) fn link_apply(&self, merges: &Merges, record: &mut Record) {
         let tried = record.stacks.iter().any(|stack| matches!(stack.status, Status::Applied | Status::Failed));
         if tried && self.event.on_default_branch && self.links_wanted(record) {
-            links::announce(session, &merges.texts, record);
+            links::announce(&merges.texts, record);
         }
     }
 }

@@ -4,9 +4,9 @@ use serde_json::Value;
 
 use crate::command::workflow::Place;
 use crate::host::env;
-use crate::model::diagnostic::text::decode;
 use crate::model::failure::Failure;
 use crate::model::origin::Origin;
+use crate::model::text::decode;
 
 #[derive(Clone, Default)]
 pub struct Event {

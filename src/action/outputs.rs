@@ -2,6 +2,7 @@
 
 use crate::model::change::Totals;
 use crate::model::record::{Record, Status};
+use crate::model::words::word;
 
 /// The text for `GITHUB_OUTPUT`.
 pub fn text(record: &Record, record_path: &str) -> String {
@@ -12,10 +13,6 @@ pub fn text(record: &Record, record_path: &str) -> String {
         false => format!("{name}={value}\n"),
     };
     values(record, record_path).into_iter().map(line).collect()
-}
-
-fn word(value: impl serde::Serialize) -> String {
-    serde_json::to_value(value).ok().and_then(|value| value.as_str().map(str::to_owned)).unwrap_or_default()
 }
 
 fn values(record: &Record, record_path: &str) -> [(&'static str, String); 12] {
@@ -32,7 +29,7 @@ fn values(record: &Record, record_path: &str) -> [(&'static str, String); 12] {
         ("to-add", totals.add.to_string()),
         ("to-change", totals.change.to_string()),
         ("to-destroy", totals.destroy.to_string()),
-        ("failure-category", word(record.failures().next().map(|failure| failure.category))),
+        ("failure-category", record.failures().next().map(|failure| word(failure.category)).unwrap_or_default()),
         ("fingerprint", record.fingerprint.clone().unwrap_or_default()),
         ("ticket", record.scan.as_ref().and_then(|scan| scan.ticket.clone()).unwrap_or_default()),
         ("matrix", matrix.unwrap_or_default()),

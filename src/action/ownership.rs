@@ -4,7 +4,7 @@ use std::fs::Metadata;
 use std::os::unix::fs::{MetadataExt, lchown};
 use std::path::{Path, PathBuf};
 
-use crate::host::env;
+use crate::host::{disk, env};
 
 /// The mounted folders that are another user's. Dropping this gives root's files in them to that user.
 pub struct Owners(Vec<(PathBuf, Metadata)>);
@@ -23,16 +23,17 @@ impl Drop for Owners {
         for (folder, top) in &self.0 {
             let mut open = vec![folder.clone()];
             while let Some(folder) = open.pop() {
-                for item in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+                for path in disk::children(&folder) {
                     // Neither a link nor a mount nor a second name for a file may lead to what lies outside.
-                    let Some(own) = item.metadata().ok().filter(|own| !own.is_dir() || own.dev() == top.dev()) else {
+                    let Some(own) = path.symlink_metadata().ok().filter(|own| !own.is_dir() || own.dev() == top.dev())
+                    else {
                         continue;
                     };
                     if own.uid() == 0 && (own.is_dir() || own.nlink() == 1) {
-                        let _ = lchown(item.path(), Some(top.uid()), Some(top.gid()));
+                        let _ = lchown(&path, Some(top.uid()), Some(top.gid()));
                     }
                     if own.is_dir() {
-                        open.push(item.path());
+                        open.push(path);
                     }
                 }
             }

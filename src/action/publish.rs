@@ -6,8 +6,8 @@ use anyhow::{Context, Result, bail};
 
 use super::verbs::Verb;
 use super::{Step, attempt, outputs};
-use crate::command::session::masked;
 use crate::command::workflow::{Files, RECORD, REVIEW, artifact_name};
+use crate::host::mask::masked;
 use crate::host::{console, disk, env, mask};
 use crate::model::diagnostic::{Problem, Severity};
 use crate::model::failure::Failure;

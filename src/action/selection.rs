@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::Step;
 use crate::command::changed;
 use crate::command::session::Session;
-use crate::host::process::Program;
+use crate::host::git;
 use crate::model::record::{Record, StackResult, Status};
 
 #[derive(Default)]
@@ -91,10 +91,8 @@ impl Step {
         // The event's base can be older than the one in the trial merge, which would add others' changes.
         let merged_into = || {
             let head = &self.event.pull_request.as_ref()?.head;
-            let commit = Program::new("git").args(["cat-file", "commit", "HEAD"]).run().ok()?.text();
-            let header = commit.lines().take_while(|line| !line.is_empty());
-            let parents: Vec<_> = header.filter_map(|line| line.strip_prefix("parent ")).collect();
-            matches!(parents[..], [_, second] if second == head).then(|| parents[0].to_owned())
+            let [base, merged] = git::parents(".".as_ref()).ok()?.try_into().ok()?;
+            (merged == *head).then_some(base)
         };
         merged_into().or_else(|| self.event.base.clone())
     }

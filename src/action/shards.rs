@@ -5,10 +5,11 @@ use anyhow::Result;
 use super::selection::Selection;
 use super::verbs::{NoFlags, choose};
 use super::{Step, attempt};
-use crate::command::drift::Telling;
+use crate::command::drift::Notification;
 use crate::command::session::Session;
 use crate::command::workflow::REVIEW;
 use crate::command::{changed, collect};
+use crate::host::scratch::Scratch;
 use crate::model::failure::Failure;
 use crate::model::record::{Record, StackResult, Status};
 
@@ -30,7 +31,7 @@ impl Step {
         if let Ok(Some(verb)) = choose(None, &self.event, &mut Vec::new()) {
             record.command = verb.name();
         }
-        let asked: Telling = self.flags(&[])?;
+        let asked: Notification = self.flags(&[])?;
         let wanted =
             |name: &str| name.starts_with("y-iac-changed-") || (name.starts_with("y-iac-") && name.contains("-shard-"));
         let (changed, mut shards): (Vec<_>, Vec<_>) =
@@ -41,8 +42,8 @@ impl Step {
         shards.retain(|(shard, _)| Some(&shard.command) == stage.as_ref());
         record.command = stage.unwrap_or(record.command.clone());
 
-        let scratch = session.scratch()?;
-        let telling = if record.command == "drift" { self.telling(asked, &scratch, record)? } else { asked };
+        let scratch = Scratch::new()?;
+        let notification = if record.command == "drift" { self.notification(asked, &scratch, record)? } else { asked };
         for (shard, files) in shards.iter_mut().rev() {
             let path =
                 format!("shard-{}/{REVIEW}", shard.origin.shard.as_deref().unwrap_or_default().replace('/', "of"));
@@ -54,7 +55,8 @@ impl Step {
             record.failure =
                 Some(failure.fix("Read the shards' logs. Each needs the input `shard`, and this job `needs` them."));
         }
-        let outcome = collect::join(session, shards.into_iter().map(|(shard, _)| shard).collect(), &telling, record);
+        let outcome =
+            collect::join(session, shards.into_iter().map(|(shard, _)| shard).collect(), &notification, record);
         if let Some(changed) = changed {
             record.failure = changed.failure.or(record.failure.take());
             record.notes.retain(|note| !changed.notes.contains(note));
@@ -62,11 +64,11 @@ impl Step {
             Selection::from(changed.stacks).annotate(record);
         }
         match record.command.as_str() {
-            "plan" => self.link_plan(session, record),
+            "plan" => self.link_plan(record),
             "apply" => {
                 let merges = self.merges(record);
                 if let Some(merges) = attempt(record, "The merged pull requests were not found", merges) {
-                    self.link_apply(session, &merges, record);
+                    self.link_apply(&merges, record);
                 }
             }
             _ => {}

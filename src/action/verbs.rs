@@ -5,13 +5,15 @@ use clap::ValueEnum;
 
 use super::event::Event;
 use super::{Step, attempt};
-use crate::command::drift::Telling;
+use crate::command::drift::Notification;
 use crate::command::session::Session;
 use crate::command::workflow::REVIEW;
 use crate::command::{canary, doctor, drift, fleet, links, plan, preview, state, validate};
+use crate::host::scratch::Scratch;
 use crate::host::{disk, env};
 use crate::model::failure::Failure;
 use crate::model::record::Record;
+use crate::model::words::word;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Verb {
@@ -29,7 +31,7 @@ pub enum Verb {
 
 impl Verb {
     pub fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
+        word(self)
     }
 }
 
@@ -120,24 +122,24 @@ impl Step {
     fn plan(&mut self, session: &Session, record: &mut Record) -> Result<()> {
         let options = self.options(self.flags(&[])?);
         let selection = self.select(session, record)?;
-        let scratch = session.scratch()?;
+        let scratch = Scratch::new()?;
         let out = scratch.path().join(REVIEW);
         let request = plan::Request { options, out: Some(out.clone()), ..Default::default() };
         let outcome = selection
             .run(session, record, |stacks, record| plan::run(session, &plan::Request { stacks, ..request }, record));
         self.files.extend(std::fs::read(out).ok().map(|review| (REVIEW.to_owned(), review)));
-        self.link_plan(session, record);
+        self.link_plan(record);
         outcome
     }
 
     /// Tells Jira of a pull request's first plan.
-    pub(super) fn link_plan(&self, session: &Session, record: &mut Record) {
+    pub(super) fn link_plan(&self, record: &mut Record) {
         let (Some(pull), Some(base)) = (&self.event.pull_request, &self.event.base) else { return };
         if pull.opened && self.event.place.attempt == 1 && self.links_wanted(record) {
             let messages =
                 attempt(record, "The commits' messages were not read", self.workflow.messages(base, &pull.head));
             let texts = [vec![pull.branch.clone(), pull.title.clone()], messages.unwrap_or_default()].concat();
-            links::announce(session, &texts, record);
+            links::announce(&texts, record);
         }
     }
 
@@ -151,9 +153,9 @@ impl Step {
         if !request.stacks.is_empty() {
             return Err(Failure::yaml("the input `args` names stacks").fix("Move them to the input `stacks`.").into());
         }
-        let scratch = session.scratch()?;
+        let scratch = Scratch::new()?;
         request.options = self.options(request.options);
-        request.telling = self.telling(request.telling, &scratch, record)?;
+        request.notification = self.notification(request.notification, &scratch, record)?;
         request.scheduled |= self.event.name == "schedule";
         let selection = self.share(session, self.everything(session)?)?;
         selection
@@ -161,12 +163,12 @@ impl Step {
     }
 
     /// A whole scan notifies, and is compared with the one before it.
-    pub(super) fn telling(
+    pub(super) fn notification(
         &mut self,
-        asked: Telling,
-        scratch: &tempfile::TempDir,
+        asked: Notification,
+        scratch: &Scratch,
         record: &mut Record,
-    ) -> Result<Telling> {
+    ) -> Result<Notification> {
         let whole = self.inputs.shard.is_none();
         self.keep_scan = whole && !asked.dry_run;
         let mut previous = asked.previous;
@@ -175,7 +177,7 @@ impl Step {
         {
             disk::write(previous.insert(scratch.path().join("previous.json")), last)?;
         }
-        Ok(Telling { notify: whole && !asked.dry_run, dry_run: whole && asked.dry_run, previous })
+        Ok(Notification { notify: whole && !asked.dry_run, dry_run: whole && asked.dry_run, previous })
     }
 
     fn validate(&self, session: &Session, record: &mut Record) -> Result<()> {

@@ -1,10 +1,8 @@
 //! The contents of `config/`, built into the binary, with a platform team's folder laid over it.
 
 mod auto_import;
-mod credentials;
+
 mod errors;
-mod gates;
-mod providers;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -14,6 +12,8 @@ use include_dir::{Dir, include_dir};
 use serde::de::DeserializeOwned;
 
 use crate::model::failure::Failure;
+use crate::model::gate::{GatePrograms, Service};
+use crate::model::schema::{self, ProviderSchema};
 use crate::model::tree::{MemoryTree, Tree};
 
 static BUILT_IN: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/config");
@@ -39,6 +39,19 @@ impl Catalog {
             }
         }
         Ok(Self { tree: Arc::new(MemoryTree::from(files)) })
+    }
+
+    pub fn services(&self) -> Result<BTreeMap<String, Service>> {
+        self.parse("credentials.yaml")
+    }
+
+    pub fn gate_programs(&self) -> Result<GatePrograms> {
+        self.parse("scanners.yaml")
+    }
+
+    /// A schema that ships with the catalog, so that a fresh runner starts no provider to get it.
+    pub fn schema(&self, source: &str, version: &str) -> Option<ProviderSchema> {
+        ProviderSchema::open(self.tree.read(&schema::path(source, version)).ok()??)
     }
 
     fn parse<T: DeserializeOwned>(&self, path: &str) -> Result<T> {

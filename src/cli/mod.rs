@@ -8,8 +8,9 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::{CommandFactory, FromArgMatches, Parser};
 
-use crate::command::session::{masked, new_record};
+use crate::command::session::new_record;
 use crate::host::console::{self, LogFormat};
+use crate::host::mask::masked;
 use crate::host::{disk, mask, process};
 use crate::model::failure::Failure;
 use crate::model::record::Record;
@@ -63,7 +64,7 @@ pub fn run() -> ExitCode {
         Err(failure) => record.failure = Some(failure),
     }
     if let Err(error) = save(&cli, &record, record_on_stdout) {
-        record.failure.get_or_insert(Failure::runner(format!("{error:#}")));
+        record.failure.get_or_insert(Failure::of(error));
     }
     if cli.verb.has_ending() || record.failure.is_some() {
         let ending = terminal::ending(&masked(&record), console::color());
@@ -73,7 +74,7 @@ pub fn run() -> ExitCode {
 }
 
 fn enter(dir: Option<&Path>) -> Result<(), Failure> {
-    process::handle_signals().map_err(|error| Failure::runner(format!("{error:#}")))?;
+    process::handle_signals().map_err(Failure::of)?;
     let Some(dir) = dir else { return Ok(()) };
     std::env::set_current_dir(dir)
         .map_err(|error| Failure::yaml(format!("cannot enter {}: {error}", dir.display())).fix("Give -C a folder."))

@@ -1,7 +1,9 @@
 //! The verbs, and the command that each one runs.
 
+use anyhow::Result;
 use clap::CommandFactory;
 
+use crate::command::session::Session;
 use crate::command::{self, session::conduct};
 use crate::host::console;
 use crate::model::failure::Failure;
@@ -59,45 +61,9 @@ impl Verb {
             console::progress(&format!("Y-IaC {} {}, run {}", record.version, record.command, record.run_id));
         }
         match self {
-            Self::Init(request) => conduct(record, |session, record| command::init::run(session, request, record)),
-            Self::Validate(request) => {
-                conduct(record, |session, record| command::validate::run(session, request, record))
-            }
-            Self::Generate(request) => {
-                conduct(record, |session, record| command::generate::run(session, request, record))
-            }
-            Self::Changed(request) => {
-                conduct(record, |session, record| command::changed::run(session, request, record))
-            }
-            Self::Plan(request) => conduct(record, |session, record| command::plan::run(session, request, record)),
-            Self::Apply(request) => conduct(record, |session, record| command::apply::run(session, request, record)),
-            Self::Destroy(request) => {
-                conduct(record, |session, record| command::destroy::run(session, request, record))
-            }
-            Self::Drift(request) => conduct(record, |session, record| command::drift::run(session, request, record)),
-            Self::Collect(request) => {
-                conduct(record, |session, record| command::collect::run(session, request, record))
-            }
-            Self::Import(request) => conduct(record, |session, record| command::import::run(session, request, record)),
-            Self::State(request) => conduct(record, |session, record| command::state::run(session, request, record)),
-            Self::Report(request) => conduct(record, |session, record| command::report::run(session, request, record)),
-            Self::Explain(request) => {
-                conduct(record, |session, record| command::explain::run(session, request, record))
-            }
-            Self::Schema(request) => conduct(record, |session, record| command::schema::run(session, request, record)),
-            Self::Visualize(request) => {
-                conduct(record, |session, record| command::visualize::run(session, request, record))
-            }
-            Self::Doctor(request) => conduct(record, |session, record| command::doctor::run(session, request, record)),
-            Self::Canary(request) => conduct(record, |session, record| command::canary::run(session, request, record)),
-            Self::Timeline(request) => {
-                conduct(record, |session, record| command::timeline::run(session, request, record))
-            }
-            Self::Fleet(request) => conduct(record, |session, record| command::fleet::run(session, request, record)),
             Self::Action => {
                 if let Err(error) = crate::action::run(record) {
-                    let failure = error.downcast_ref::<Failure>().cloned();
-                    record.failure.get_or_insert(failure.unwrap_or_else(|| Failure::runner(format!("{error:#}"))));
+                    record.failure.get_or_insert(Failure::of(error));
                 }
             }
             Self::Completions { shell } => {
@@ -105,6 +71,32 @@ impl Verb {
                 clap_complete::generate(*shell, &mut super::Cli::command(), "y-iac", &mut script);
                 console::document(&String::from_utf8_lossy(&script));
             }
+            _ => conduct(record, |session, record| self.work(session, record)),
+        }
+    }
+
+    fn work(&self, session: &Session, record: &mut Record) -> Result<()> {
+        match self {
+            Self::Init(request) => command::init::run(session, request, record),
+            Self::Validate(request) => command::validate::run(session, request, record),
+            Self::Generate(request) => command::generate::run(session, request, record),
+            Self::Changed(request) => command::changed::run(session, request, record),
+            Self::Plan(request) => command::plan::run(session, request, record),
+            Self::Apply(request) => command::apply::run(session, request, record),
+            Self::Destroy(request) => command::destroy::run(session, request, record),
+            Self::Drift(request) => command::drift::run(session, request, record),
+            Self::Collect(request) => command::collect::run(session, request, record),
+            Self::Import(request) => command::import::run(session, request, record),
+            Self::State(request) => command::state::run(session, request, record),
+            Self::Report(request) => command::report::run(session, request, record),
+            Self::Explain(request) => command::explain::run(session, request, record),
+            Self::Schema(request) => command::schema::run(session, request, record),
+            Self::Visualize(request) => command::visualize::run(session, request, record),
+            Self::Doctor(request) => command::doctor::run(session, request, record),
+            Self::Canary(request) => command::canary::run(session, request, record),
+            Self::Timeline(request) => command::timeline::run(session, request, record),
+            Self::Fleet(request) => command::fleet::run(session, request, record),
+            Self::Action | Self::Completions { .. } => Ok(()),
         }
     }
 

@@ -257,7 +257,7 @@ pub fn previewed(session: &Session, preview: &Preview, options: &Options, result
 
 fn apply(session: &Session, preview: &Preview, options: &Options, result: &mut StackResult) -> Result<()> {
     let name = &preview.stack.name;
-    let _signature = locks::sign(session, name, &preview.access);
+    let _note = locks::leave_note(session, name, &preview.access);
     let Some(flat) = &preview.flat else {
         let log = log::Log { session, stack: name, unit: crate::model::stack::SINGLE_UNIT, label: name };
         return roots::apply(preview, |event| log.event(event));

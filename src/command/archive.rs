@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::drift::chat;
 use super::session::Session;
 use crate::fleet::timeline::entries;
 use crate::host::{console, env, threads};
@@ -49,7 +48,7 @@ pub fn store(session: &Session, record: &mut Record) -> Result<()> {
     let stacks: BTreeSet<_> = entries.iter().map(|entry| entry.stack.as_str()).collect();
     let mut by_url = BTreeMap::<_, Vec<_>>::new();
     for stack in stacks {
-        let settings = chat::settings(session, stack);
+        let settings = session.nearest_settings(stack);
         let production = is_production(&settings, record.stacks.iter().find(|result| result.name == stack));
         match url(session, &settings) {
             Some(url) => by_url.entry(url).or_default().push((stack, production)),
@@ -121,7 +120,7 @@ fn home(session: &Session, record: &Record) -> Result<Option<Archive>> {
 /// The root's archive and then each stack's, with repeats.
 pub fn urls(session: &Session) -> impl Iterator<Item = String> {
     let stacks = session.all_stacks().into_iter().flat_map(|stacks| stacks.keys().map(String::as_str));
-    std::iter::once(".").chain(stacks).filter_map(|folder| url(session, &chat::settings(session, folder)))
+    std::iter::once(".").chain(stacks).filter_map(|folder| url(session, &session.nearest_settings(folder)))
 }
 
 /// With a folder made absolute, as a local backend's is.

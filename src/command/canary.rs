@@ -4,11 +4,12 @@ use anyhow::Result;
 
 use super::drift::chat;
 use super::preview;
-use super::session::{Session, masked};
+use super::session::Session;
+use crate::host::mask::masked;
 use crate::host::{console, process};
 use crate::model::failure::{Category, Failure, Owner};
 use crate::model::record::{Record, Status};
-use crate::render::ticket::notice::Notice;
+use crate::render::notice::Notice;
 
 #[derive(Clone, Default, clap::Args)]
 pub struct Request {
@@ -39,9 +40,9 @@ pub fn run(session: &Session, request: &Request, record: &mut Record) -> Result<
         let own: Vec<_> = failed.iter().copied().filter(|stack| channel.stacks.contains(&stack.name)).collect();
         record.notes.push(match channel.send(&Notice::of_canary(&shown, &own)) {
             Ok(()) => format!("{} accepted the alert.", channel.name()),
-            Err(miss) => {
-                console::warn(&miss.reason);
-                format!("An alert failed: {}", miss.reason)
+            Err(failure) => {
+                console::warn(&failure.message);
+                format!("An alert failed: {}", failure.message)
             }
         });
     }

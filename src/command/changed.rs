@@ -3,11 +3,8 @@
 mod compare;
 mod removed;
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
 
-use super::roots;
 use super::session::Session;
 use crate::host::{console, git};
 use crate::load::Repository;
@@ -97,15 +94,8 @@ fn selection(session: &Session, name: String, reasons: Vec<String>) -> StackResu
 /// What a stack declares, without the schemas, which take an engine and seconds.
 fn declared(repository: &Repository, name: &str, kind: StackKind) -> Result<Stack> {
     match kind {
-        StackKind::Yaml => Ok(repository.stack(name, &|_, _, _| Ok(None))?.0),
-        _ => Ok(Stack { name: name.to_owned(), kind, settings: repository.settings(name)?, ..Stack::default() }),
-    }
-}
-
-fn reads(session: &Session, stack: &Stack) -> BTreeSet<String> {
-    match stack.kind {
-        StackKind::Terragrunt => roots::needs(session, &stack.name).into_iter().collect(),
-        _ => stack.reads().into_iter().map(str::to_owned).collect(),
+        StackKind::Yaml => repository.outline(name),
+        _ => Ok(repository.bare(name, kind)?),
     }
 }
 
@@ -116,7 +106,7 @@ pub fn matrix(session: &Session, stacks: &[String], most: usize) -> Matrix {
         let settings = repository.settings(name).ok()?;
         let stack = declared(repository, name, *session.all_stacks().ok()?.get(name)?).unwrap_or_default();
         let (production, environment) = (settings.is_production(), settings.environment.unwrap_or_default());
-        Some(Member { name: name.clone(), environment, production, reads: reads(session, &stack) })
+        Some(Member { name: name.clone(), environment, production, reads: session.reads(&stack) })
     };
     // A stack that does not load still gets a runner, which reports why.
     let alone = |name: &String| Member { name: name.clone(), ..Member::default() };

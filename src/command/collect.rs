@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::drift::{self, Telling};
-use super::session::{Session, masked};
+use super::drift::{self, Notification};
+use super::session::Session;
 use crate::host::console;
-use crate::model::diagnostic::text::decode;
+use crate::host::mask::masked;
 use crate::model::failure::Failure;
 use crate::model::origin::Part;
 use crate::model::record::{self, Record, StackResult};
+use crate::model::text::decode;
 use crate::render::markdown;
 
 #[derive(Clone, Default, clap::Args)]
@@ -20,12 +21,12 @@ pub struct Request {
     #[arg(value_name = "RECORD", required = true)]
     pub records: Vec<PathBuf>,
     #[command(flatten)]
-    pub telling: Telling,
+    pub notification: Notification,
 }
 
 pub fn run(session: &Session, request: &Request, record: &mut Record) -> Result<()> {
     let shards = request.records.iter().map(|path| read(path)).collect::<Result<_>>()?;
-    let outcome = join(session, shards, &request.telling, record);
+    let outcome = join(session, shards, &request.notification, record);
     if !record.origin.joined.is_empty() {
         console::result(&markdown::report(&masked(record), usize::MAX));
     }
@@ -59,7 +60,12 @@ pub fn parse(name: &str, bytes: &[u8]) -> Result<Record> {
 }
 
 /// Makes `record` the whole of which the shards are parts, and concludes it if it is a drift scan.
-pub fn join(session: &Session, mut shards: Vec<Record>, telling: &Telling, record: &mut Record) -> Result<()> {
+pub fn join(
+    session: &Session,
+    mut shards: Vec<Record>,
+    notification: &Notification,
+    record: &mut Record,
+) -> Result<()> {
     shards.sort_by_key(|shard| shard.started_at);
     let Some(first) = shards.first().cloned() else { return Ok(()) };
     alike(&first, &shards)?;
@@ -90,7 +96,7 @@ pub fn join(session: &Session, mut shards: Vec<Record>, telling: &Telling, recor
         }
     }
     record.stacks = stacks.into_values().collect();
-    if record.command == "drift" { drift::conclude(session, telling, record) } else { Ok(()) }
+    if record.command == "drift" { drift::conclude(session, notification, record) } else { Ok(()) }
 }
 
 fn part(record: &Record) -> Option<Part> {

@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::preflight::{Access, Check, Survey};
+use super::preflight::{Access, Check, Preflight};
 use super::session::Session;
 use super::{failure, gates};
-use crate::engine::store::Store;
 use crate::host::{console, env};
 use crate::model::backend::BackendKind;
 use crate::model::record::{Record, StackResult, Status};
@@ -60,9 +59,9 @@ type Versioning = BTreeMap<String, Result<(), String>>;
 
 fn examine(session: &Session, name: &str, versioning: &mut Versioning) -> Result<Vec<Check>> {
     let stack = load(session, name)?;
-    let survey = Survey::whole(session, &stack)?;
-    let access = survey.access();
-    let mut checks = survey.checks;
+    let preflight = Preflight::whole(session, &stack)?;
+    let access = preflight.access();
+    let mut checks = preflight.checks;
     if stack.kind != StackKind::Terraform {
         checks.push(match session.tools.terragrunt() {
             Ok(tool) => Check::Good(format!("terragrunt {}, at {}", tool.version, tool.path.display())),
@@ -83,7 +82,7 @@ fn load(session: &Session, name: &str) -> Result<Stack> {
     if session.all_stacks()?.get(name) != Some(&StackKind::Yaml) {
         return Ok(session.stack(name)?.0);
     }
-    let (mut stack, _) = session.repository()?.stack(name, &|_, _, _| Ok(None))?;
+    let mut stack = session.repository()?.outline(name)?;
     session.anchor(&mut stack.settings);
     Ok(stack)
 }
@@ -91,7 +90,7 @@ fn load(session: &Session, name: &str) -> Result<Stack> {
 fn versions_kept(access: &Access, known: &mut Versioning) -> Option<Check> {
     let backend = access.backend.as_ref().filter(|backend| backend.kind != BackendKind::Local)?;
     let place = backend.identity();
-    let ask = || match Store::open(backend, &access.engine).and_then(|store| store.versioning()) {
+    let ask = || match access.store().and_then(|store| store.versioning()) {
         Ok(Some(true)) => Ok(()),
         Ok(Some(false)) => {
             Err(format!("versioning is off for {place}, so an overwritten state cannot be restored; turn it on"))

@@ -26,7 +26,7 @@ pub struct Request {
     #[command(flatten)]
     pub options: super::preview::Options,
     #[command(flatten)]
-    pub telling: Telling,
+    pub notification: Notification,
     /// Leave out the stacks that `drift.cadence` says are not due
     #[arg(long)]
     pub scheduled: bool,
@@ -40,7 +40,7 @@ pub struct Request {
 
 /// Whether and how a scan's conclusion is sent. `collect` takes these flags too.
 #[derive(Clone, Default, clap::Args)]
-pub struct Telling {
+pub struct Notification {
     /// Also send tickets and messages
     #[arg(long)]
     pub notify: bool,
@@ -53,12 +53,12 @@ pub struct Telling {
 }
 
 pub fn run(session: &Session, request: &Request, record: &mut Record) -> Result<()> {
-    let previous = previous(session, &request.telling, record)?;
+    let previous = previous(session, &request.notification, record)?;
     // A scan that fails early must not make the next one forget what was said.
     record.scan = previous.as_ref().map(analysis::inherited);
     let (mut due, now) = (Vec::new(), record.started_at);
     for name in session.names(&request.stacks)? {
-        let settings = chat::settings(session, &name);
+        let settings = session.nearest_settings(&name);
         let last = previous.as_ref().and_then(|scan| scan.standing.get(&name));
         if !request.scheduled || cadence::is_due(&settings, last, now) {
             due.push(name);
@@ -70,14 +70,14 @@ pub fn run(session: &Session, request: &Request, record: &mut Record) -> Result<
         session.show(&result);
         record.stacks.push(result);
     }
-    let root = chat::settings(session, ".").drift;
+    let root = session.nearest_settings(".").drift;
     let options = preview::Options {
         parallelism: request.options.parallelism.or(root.parallelism),
         stagger: Duration::from_secs(root.stagger_seconds.into()),
         ..request.options.clone()
     };
     record.stacks.extend(preview::stacks(session, &due, &options, &|result, _| {
-        let mut settings = chat::settings(session, &result.name).drift;
+        let mut settings = session.nearest_settings(&result.name).drift;
         settings.outside_only |= request.outside_only;
         ignore::mute(result, &settings, now.date_naive());
         let locked = result.status == Status::Locked;
@@ -95,17 +95,17 @@ pub fn run(session: &Session, request: &Request, record: &mut Record) -> Result<
             Err(error) => record.notes.push(format!("The search for orphaned states failed: {error:#}")),
         }
     }
-    conclusion::draw(session, &request.telling, previous, record)
+    conclusion::draw(session, &request.notification, previous, record)
 }
 
 /// Analyses the scan in `record`, whose stacks may come from several shards, and notifies if asked.
-pub fn conclude(session: &Session, telling: &Telling, record: &mut Record) -> Result<()> {
-    let previous = previous(session, telling, record)?;
-    conclusion::draw(session, telling, previous, record)
+pub fn conclude(session: &Session, notification: &Notification, record: &mut Record) -> Result<()> {
+    let previous = previous(session, notification, record)?;
+    conclusion::draw(session, notification, previous, record)
 }
 
-fn previous(session: &Session, telling: &Telling, record: &Record) -> Result<Option<Scan>> {
-    let Some(path) = &telling.previous else {
+fn previous(session: &Session, notification: &Notification, record: &Record) -> Result<Option<Scan>> {
+    let Some(path) = &notification.previous else {
         let unreadable = |error| console::warn(&format!("the archive's last scan cannot be read: {error:#}"));
         return Ok(archive::last_scan(session, record).map_err(unreadable).ok().flatten());
     };

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::report::{input_name, read};
-use super::session::{Session, masked};
+use super::input::{input_name, read};
+use super::session::Session;
 use crate::engine::classify::Classifier;
+use crate::host::mask::masked;
 use crate::host::{console, mask};
 use crate::model::failure::Failure;
 use crate::model::record::{Record, StackResult, Status};

@@ -4,13 +4,14 @@ use anyhow::Result;
 
 use super::session::Session;
 use crate::catalog::Catalog;
-use crate::engine::classify::{Classifier, shell_word};
+use crate::engine::classify::Classifier;
 use crate::host::{env, mask};
 use crate::model::diagnostic::{Diagnostics, Problem};
 use crate::model::failure::{Category, Failure, Owner, ToolError};
 use crate::model::record::{Record, StackResult};
+use crate::model::words::{count, shell_word};
 use crate::render::diagnostic::problem;
-use crate::render::markdown::wording;
+use crate::render::wording;
 
 pub fn describe(catalog: &Catalog, error: &anyhow::Error) -> (Failure, Vec<Problem>) {
     let mut problems = Vec::new();
@@ -39,7 +40,7 @@ fn mistakes(diagnostics: &Diagnostics) -> Failure {
     let location = first.places.first().map(|(span, _)| span.location());
     let more = match errors.count() {
         0 => String::new(),
-        more => format!(", and {}", wording::count(more, "more mistake")),
+        more => format!(", and {}", count(more, "more mistake")),
     };
     let fix = "Correct what is shown; `y-iac validate` checks it without credentials.";
     Failure::yaml(format!("{}{more}", first.summary)).fix(fix).at(location)

@@ -12,17 +12,17 @@ use super::session::Session;
 use crate::fleet::figures::figures;
 use crate::host::console::{self, Activity};
 use crate::host::{disk, env, mask, process};
-use crate::model::diagnostic::text;
 use crate::model::failure::{Category, Failure, Owner};
 use crate::model::fleet::{FORMAT, Figures, FleetSettings, History};
 use crate::model::record::Record;
+use crate::model::text;
 use crate::model::time::{self, Time};
 use crate::model::tree::MemoryTree;
+use crate::model::words::count;
 use crate::remote::github::GitHub;
 use crate::remote::metrics;
 use crate::remote::runs::Collector;
 use crate::render::fleet as render;
-use crate::render::markdown::wording;
 
 /// The cache keeps at least this much, so that one short report loses nothing.
 const KEPT: TimeDelta = TimeDelta::days(92);
@@ -86,8 +86,8 @@ pub fn run(_session: &Session, request: &Request, record: &mut Record) -> Result
     figures.incomplete =
         errors.into_iter().map(|(name, error)| (name, mask::apply(&format!("{error:#}")).into_owned())).collect();
     let unreadable = Some(collector.unreadable.get()).filter(|count| *count > 0);
-    let unreadable = unreadable
-        .map(|count| format!("Left out as damaged or of a newer format: {}.", wording::count(count, "record")));
+    let unreadable =
+        unreadable.map(|number| format!("Left out as damaged or of a newer format: {}.", count(number, "record")));
     record.notes.extend(render::incomplete(&figures).into_iter().chain(unreadable).inspect(|note| console::warn(note)));
     publish(request, &figures)?;
     match figures.alarms.iter().find(|alarm| alarm.active && request.fail_on_alarm) {
@@ -135,7 +135,7 @@ fn save_cache(path: &Path, history: &mut History, oldest: Time) -> Result<()> {
         repository.runs.retain(|_, run| run.created_at >= oldest);
         repository.collected = repository.collected.map(|(first, last)| (first.max(oldest), last));
     }
-    disk::replace(path, serde_json::to_vec(history)?)
+    disk::save_private(path, serde_json::to_vec(history)?)
 }
 
 fn repositories(collector: &Collector, sources: &[String]) -> Result<Vec<String>> {

@@ -1,5 +1,6 @@
 //! Running the gates on a planned stack.
 
+mod readiness;
 mod rulebook;
 mod scan;
 
@@ -9,23 +10,28 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::json;
 
+use self::readiness::broken_policy;
+pub use self::readiness::{lint, readiness};
 pub use self::rulebook::Memo;
 use self::rulebook::Rulebook;
 use self::scan::Job;
 pub use self::scan::Started;
-use super::preflight::Check;
 use super::preview::{Options, Preview};
-use super::session::{Session, masked};
+use super::session::Session;
 use crate::gate::judge::{Judge, Terms};
-use crate::gate::{State, Verdict, cost, count, policy, program};
+use crate::gate::{State, Verdict, cost, policy};
+use crate::host::mask::masked;
+use crate::host::scratch::Scratch;
 use crate::host::{console, disk, env};
+use crate::model::address::entry_address;
 use crate::model::failure::{Failure, Owner};
 use crate::model::gate::{GateReport, Mode, Outcome};
 use crate::model::record::{Record, StackResult};
 use crate::model::settings::Settings;
 use crate::model::source::Location;
-use crate::model::stack::{Stack, entry_address};
-use crate::model::time;
+use crate::model::stack::Stack;
+use crate::model::words::count;
+use crate::model::{time, tree};
 use crate::render::sarif;
 
 const OFF: &str = "its mode is off";
@@ -68,7 +74,7 @@ pub fn finish(session: &Session, options: &Options, preview: &Preview, started: 
         // The interpreter recurses, and its frames are large.
         let policy = std::thread::Builder::new().stack_size(64 << 20);
         let policy = policy.spawn_scoped(scope, || check_policies(&book, &settings, preview));
-        let cost = scope.spawn(|| check_cost(session, &book, &settings, preview));
+        let cost = scope.spawn(|| check_cost(&book, &settings, preview));
         let scanner = job.finish(preview, started).unwrap_or_else(|stopped| stopped);
         let crashed = || Verdict::errored("the gate crashed");
         [
@@ -139,13 +145,6 @@ fn pending(session: &Session, book: &Rulebook, stack: &Stack, settings: &Setting
     notes
 }
 
-fn broken_policy(book: &Rulebook) -> Option<String> {
-    match &book.policies {
-        Ok(policies) => policy::lint(policies).err().map(|verdict| verdict.summary),
-        Err(error) => Some(format!("{error:#}")),
-    }
-}
-
 fn timeout(settings: &Settings) -> Duration {
     Duration::from_secs(settings.gates.timeout_seconds.map_or(300, |seconds| seconds.get().into()))
 }
@@ -166,10 +165,10 @@ fn check_policies(book: &Rulebook, settings: &Settings, preview: &Preview) -> Ve
     }
 }
 
-fn check_cost(session: &Session, book: &Rulebook, settings: &Settings, preview: &Preview) -> Verdict {
+fn check_cost(book: &Rulebook, settings: &Settings, preview: &Preview) -> Verdict {
     let check = || {
         cost_is_wanted(book, settings)?;
-        let dir = session.scratch().map_err(|error| Verdict::errored(format!("{error:#}")))?;
+        let dir = Scratch::new().map_err(|error| Verdict::errored(format!("{error:#}")))?;
         cost::check(&book.programs.cost, &settings.gates.cost, &preview.plan, dir.path(), timeout(settings))
     };
     check().unwrap_or_else(|stopped| stopped)
@@ -188,7 +187,7 @@ fn cost_is_wanted(book: &Rulebook, settings: &Settings) -> Result<(), Verdict> {
 /// An entry's label, else the top of the stack's file: a deleted entry has no line any more.
 fn declared_at(preview: &Preview, address: Option<&str>) -> Option<Location> {
     let declared = address.and_then(|address| preview.locations.get(entry_address(address))).cloned();
-    let is_own = |path: &&String| matches!(path.rsplit('/').next(), Some("resources.yaml" | "resources.yml"));
+    let is_own = |path: &&String| matches!(tree::file_name(path), "resources.yaml" | "resources.yml");
     let file = || preview.stack.sources.iter().rev().find(is_own).cloned();
     declared.or_else(|| file().map(|file| Location { file, line: 1, column: 1 }))
 }
@@ -215,52 +214,8 @@ fn refuse(report: &GateReport, state: State, location: Option<Location>) -> Fail
     Failure { owner, ..Failure::refusal(not_run(report), fix) }.at(location)
 }
 
-/// Finds the mistakes in the checkout's waivers and policies that need no plan, for `validate`.
-pub fn lint(session: &Session) -> Result<()> {
-    let book = Rulebook::open(session, None)?;
-    book.waivers.clone()?;
-    let is_off = session.repository()?.settings(".").is_ok_and(|settings| Terms::policy(&settings).mode == Mode::Off);
-    match broken_policy(&book).filter(|_| !is_off) {
-        Some(why) => Err(Failure::yaml(why).fix("Correct the policy.").into()),
-        None => Ok(()),
-    }
-}
-
-/// Whether each gate could run, for `doctor`.
-pub fn readiness(session: &Session, stack: &Stack) -> Result<Vec<Check>> {
-    let (book, settings) = (Rulebook::open(session, None)?, &stack.settings);
-    let policy = match broken_policy(&book) {
-        _ if Terms::policy(settings).mode == Mode::Off => Verdict::new(State::Unneeded, OFF),
-        Some(why) => Verdict::errored(why),
-        None => Verdict::new(State::Checked, "ready"),
-    };
-    let ready = |name: &str| Verdict::new(State::Checked, format!("ready, with {name}"));
-    let scanner = Job { session, book: &book, settings, stack, destroying: false }.scanner();
-    let cost = cost_is_wanted(&book, settings).and_then(|()| program::find(&book.programs.cost));
-    let verdicts = [
-        (Terms::policy(settings), policy),
-        (Terms::scanner(settings), scanner.map_or_else(|stopped| stopped, |scanner| ready(&scanner.program.program))),
-        (Terms::cost(settings), cost.map_or_else(|stopped| stopped, |_| ready(&book.programs.cost.program))),
-    ];
-    let judge = Judge { stack: &stack.name, waivers: &[], today: time::now().date_naive() };
-    let check = |(terms, verdict): (Terms, Verdict)| {
-        let (state, summary, location) = (verdict.state, verdict.summary.clone(), verdict.location.clone());
-        let report = judge.report(terms, verdict);
-        match state {
-            _ if report.blocks => Check::Failed(Failure { refused: false, ..refuse(&report, state, location) }.into()),
-            State::Checked => Check::Good(format!("{} gate: {summary}", terms.name)),
-            State::Unneeded => Check::Good(format!("{} gate: skipped; {summary}", terms.name)),
-            State::Missing | State::Errored => Check::Warning(format!("the {} gate cannot run: {summary}", terms.name)),
-        }
-    };
-    let mut checks = Vec::from(verdicts.map(check));
-    checks.extend(book.waivers.clone().err().map(|mistakes| Check::Failed(mistakes.into())));
-    Ok(checks)
-}
-
 /// Writes the findings where `--sarif` says.
 pub fn write_sarif(session: &Session, path: &Path, record: &Record) -> Result<()> {
-    let root = disk::checkout_of(&session.root).and_then(|top| session.root.strip_prefix(top).ok());
-    let log = sarif::log(&masked(record), &root.map(Path::to_string_lossy).unwrap_or_default());
+    let log = sarif::log(&masked(record), &session.root_from_top());
     disk::write(path, serde_json::to_string_pretty(&log)? + "\n")
 }

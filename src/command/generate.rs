@@ -6,13 +6,13 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::preflight::backend_of;
 use super::session::Session;
 use crate::generate::{self, Files, Runner, TEMPLATES, Units};
 use crate::host::{console, disk};
-use crate::model::backend::Backend;
-use crate::model::failure::{Category, Failure, Owner};
+use crate::model::failure::Failure;
 use crate::model::record::{Record, StackResult, Status};
-use crate::model::stack::{Stack, StackKind};
+use crate::model::stack::StackKind;
 use crate::render::diagnostic::problem;
 
 #[derive(Clone, Default, clap::Args)]
@@ -43,7 +43,7 @@ pub fn run(session: &Session, request: &Request, record: &mut Record) -> Result<
 
 /// Generates a stack, and gives the stacks that it reads.
 fn one(session: &Session, result: &mut StackResult) -> Result<Vec<String>> {
-    let dir = own_folder(session)?.join(&result.name);
+    let dir = session.own_folder()?.join(&result.name);
     clear(session, &result.name, &dir)?;
     let (stack, warnings) = session.stack(&result.name)?;
     result.problems.extend(warnings.iter().map(problem));
@@ -56,8 +56,7 @@ fn one(session: &Session, result: &mut StackResult) -> Result<Vec<String>> {
     let units = Units::of(&stack, session.engine(&stack.settings)?.name);
     let mut outputs_units = BTreeMap::new();
     for other in stack.reads() {
-        let settings = session.repository()?.settings(other)?;
-        outputs_units.insert(other.to_owned(), Stack { settings, ..Stack::default() }.outputs_unit());
+        outputs_units.insert(other.to_owned(), session.repository()?.bare(other, StackKind::Yaml)?.outputs_unit());
     }
     let runner = Runner::Person { retry_patterns: &session.catalog.retry_patterns()? };
     disk::write(&dir.join("root.hcl"), generate::root_file(&units, backend, &runner))?;
@@ -75,13 +74,6 @@ fn one(session: &Session, result: &mut StackResult) -> Result<Vec<String>> {
         dir.strip_prefix(&session.root)?.display()
     ));
     Ok(outputs_units.into_keys().collect())
-}
-
-/// `.y-iac/`, which tells git to ignore it.
-pub fn own_folder(session: &Session) -> Result<std::path::PathBuf> {
-    let dir = session.root.join(".y-iac");
-    disk::write(&dir.join(".gitignore"), "*\n")?;
-    Ok(dir)
 }
 
 /// Empties a stack's generated folder, but for the stacks below it and Y-IaC's own files at the top.
@@ -115,18 +107,4 @@ pub fn write(dir: &Path, files: &Files) -> Result<()> {
         }
     }
     Ok(())
-}
-
-pub fn backend_of(stack: &Stack) -> Result<&Backend> {
-    let fix = "Add one of these to the config.yaml of the root, of the stack's folder or of a folder between:
-  backend: { type: local }
-  backend: { type: s3, bucket: BUCKET, prefix: OWNER/REPOSITORY, region: REGION }
-  backend: { type: azurerm, storage_account_name: ACCOUNT, container_name: CONTAINER, prefix: OWNER/REPOSITORY }
-  backend: { type: gcs, bucket: BUCKET, prefix: OWNER/REPOSITORY }";
-    let missing = || {
-        Failure::new(Category::Backend, Owner::Yaml, format!("the stack {} has no backend for its state", stack.name))
-            .fix(fix)
-            .into()
-    };
-    stack.settings.backend.as_ref().ok_or_else(missing)
 }

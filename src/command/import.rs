@@ -5,6 +5,7 @@
 
 mod auto;
 mod from_state;
+mod lookup;
 mod trial;
 mod yaml;
 
@@ -16,15 +17,17 @@ use anyhow::Result;
 use self::trial::{Imports, Trial};
 use super::session::Session;
 use super::state::operation::{Operation, consent, leftover_locks, reconcile};
-use super::state::site::{Site, chosen_stack, engine_address};
+use super::state::site::{Site, chosen_stack};
 use crate::engine::surgery::Draft;
 use crate::host::console;
+use crate::model::address::engine_address;
 use crate::model::diagnostic::nearest;
 use crate::model::failure::Failure;
 use crate::model::record::Record;
 use crate::model::stack::{Entry, Graph};
-use crate::model::state::{self, States};
+use crate::model::state::States;
 use crate::model::surgery::{self, Confirm, Surgery, Touched};
+use crate::model::words::count;
 
 #[derive(Clone, Default, clap::Args)]
 pub struct Request {
@@ -150,7 +153,7 @@ fn adopt(session: &Session, site: &Site, trial: &Trial, record: &Record) -> Resu
             id: Some(id.clone()),
         });
     }
-    let summary = format!("import {}", state::objects(objects.len()));
+    let summary = format!("import {}", count(objects.len(), "object"));
     let entry =
         Surgery { operation: "import".into(), stack: site.name().into(), summary, objects, ..Surgery::default() };
     let read = trial.state()?;

@@ -1,17 +1,16 @@
 //! `y-iac init`.
 
-use std::io::Write;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::schema;
 use super::session::Session;
-use crate::host::process::Program;
-use crate::host::{console, disk};
+use crate::host::{console, disk, git};
 use crate::model::failure::Failure;
 use crate::model::record::Record;
-use crate::model::stack::StackKind;
+use crate::model::settings::CONFIG_FILES;
+use crate::model::stack::{LOCK_FILE, StackKind};
 
 /// How the starter workflows name the action.
 const UNNAMED: &str = "OWNER/y-iac@VERSION";
@@ -28,18 +27,18 @@ pub struct Request {
 
 pub fn run(session: &Session, request: &Request, _record: &mut Record) -> Result<()> {
     let action = action(request)?;
-    let top = disk::checkout_of(&session.root).unwrap_or(&session.root);
+    let top = session.top();
     let existing: Vec<_> = session.all_stacks()?.keys().cloned().collect();
-    let configured = ["config.yaml", "config.yml"].iter().any(|name| session.root.join(name).exists());
-    let folder = session.root.strip_prefix(top)?.to_string_lossy();
-    let branch = default_branch(top);
+    let configured = CONFIG_FILES.iter().any(|name| session.root.join(name).exists());
+    let folder = session.root_from_top();
+    let branch = git::default_branch(top).unwrap_or_else(|| "main".to_owned());
 
     for path in session.catalog.tree.paths() {
         let Some(name) = path.strip_prefix("starter/") else { continue };
         let text = String::from_utf8_lossy(&session.catalog.tree.read(path)?.unwrap_or_default()).into_owned();
         if name.starts_with("workflows/") {
             let text = text.replace(UNNAMED, &action).replace("[main]", &format!("[{}]", scalar(&branch)));
-            let text = if folder.is_empty() {
+            let text = if folder == "." {
                 text
             } else {
                 text.replace("directory: .", &format!("directory: {}", scalar(&folder)))
@@ -58,7 +57,7 @@ pub fn run(session: &Session, request: &Request, _record: &mut Record) -> Result
     if let Err(error) = schema::write(&written) {
         console::warn(&format!("no schemas for editors were written; run `y-iac schema` later: {error:#}"));
     }
-    if !session.dir.join(".terraform.lock.hcl").exists()
+    if !session.dir.join(LOCK_FILE).exists()
         && let Err(error) = schema::lock(&written)
     {
         console::warn(&format!("providers were not locked; run `y-iac schema --lock` later: {error:#}"));
@@ -107,18 +106,6 @@ fn scalar(text: &str) -> String {
     }
 }
 
-fn default_branch(top: &Path) -> String {
-    let target = |reference| {
-        let output = Program::new("git").args(["symbolic-ref", "--short", reference]).dir(top).run().ok()?;
-        output.success().then(|| output.text().trim().to_owned())
-    };
-    let remote = target("refs/remotes/origin/HEAD").and_then(|name| Some(name.strip_prefix("origin/")?.to_owned()));
-    // Any other branch that is checked out is more likely the one that adds these files.
-    remote
-        .or_else(|| target("HEAD").filter(|name| ["master", "trunk"].contains(&name.as_str())))
-        .unwrap_or("main".into())
-}
-
 /// Never replaces a file.
 fn create(top: &Path, path: &Path, text: &str) -> Result<()> {
     let name = path.strip_prefix(top).unwrap_or(path).display();
@@ -126,9 +113,7 @@ fn create(top: &Path, path: &Path, text: &str) -> Result<()> {
         console::result(&format!("Kept {name}"));
         return Ok(());
     }
-    let folders = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-    let written = folders.and_then(|()| std::fs::File::create_new(path)?.write_all(text.as_bytes()));
-    written.with_context(|| format!("cannot write {name}"))?;
+    disk::save(path, text)?;
     console::result(&format!("Wrote {name}"));
     Ok(())
 }

@@ -1,13 +1,13 @@
 //! Linking changes to Jira issues through an automation webhook.
 
-use super::session::{Session, masked};
 use crate::drift::links;
+use crate::host::mask::masked;
 use crate::host::{console, env, mask};
 use crate::model::record::Record;
 use crate::remote::webhook::Webhook;
 
 /// `texts` are the branch's name, the title and the commit messages. A failure becomes a note.
-pub fn announce(_session: &Session, texts: &[String], record: &mut Record) {
+pub fn announce(texts: &[String], record: &mut Record) {
     let Some(webhook) = Webhook::named("JIRA_AUTOMATION_WEBHOOK_URL") else { return };
     let keys = links::issue_keys(texts);
     if keys.is_empty() {
@@ -18,6 +18,6 @@ pub fn announce(_session: &Session, texts: &[String], record: &mut Record) {
     let headers: Vec<_> = token.into_iter().map(|token| ("X-Automation-Webhook-Token", token)).collect();
     record.notes.push(match webhook.post("Jira automation", &headers, &links::payload(&masked(record), &keys)) {
         Ok(()) => format!("Told Jira automation of {}.", keys.join(", ")),
-        Err(miss) => format!("{} could not be linked: {}", keys.join(", "), miss.reason),
+        Err(failure) => format!("{} could not be linked: {}", keys.join(", "), failure.message),
     });
 }

@@ -10,8 +10,7 @@ use crate::engine::store::{Desk, Store};
 use crate::host::{console, env, threads};
 use crate::model::backend::BackendKind;
 use crate::model::failure::{Category, Failure, Owner};
-use crate::model::stack::Stack;
-use crate::model::state::{Lock, Run};
+use crate::model::lock::{Lock, Run};
 use crate::model::surgery::Surgery;
 use crate::model::time;
 use crate::remote::github::GitHub;
@@ -20,26 +19,26 @@ const MIN_AGE_VARIABLE: &str = "Y_IAC_LOCK_MIN_AGE_MINUTES";
 const MIN_AGE_MINUTES: u32 = 60;
 
 /// This run's note beside a stack's states, which is removed when this is dropped.
-pub struct Signature(Option<(Store, String)>);
+pub struct RunNote(Option<(Store, String)>);
 
 /// Lets others tell that the locks taken from now on are this run's, and whether it is alive.
-pub fn sign(session: &Session, stack: &str, access: &Access) -> Signature {
+pub fn leave_note(session: &Session, stack: &str, access: &Access) -> RunNote {
     let attempt = || -> Result<_> {
         let Some(backend) = &access.backend else { return Ok(None) };
         let store = Store::open(backend, &access.engine)?;
         let Ok(storage) = store.storage("leave a note") else { return Ok(None) };
         let key = Store::note_key(stack, &session.run_id);
-        // The key is taken when a caller further up has signed already.
+        // The key is taken when a caller further up has left one already.
         let written = storage.create(&key, &serde_json::to_vec(&this_run(session))?)?;
         Ok(written.then_some((store, key)))
     };
-    Signature(attempt().unwrap_or_else(|error| {
+    RunNote(attempt().unwrap_or_else(|error| {
         console::warn(&format!("the locks of {stack} will not name this run: {error:#}"));
         None
     }))
 }
 
-impl Drop for Signature {
+impl Drop for RunNote {
     fn drop(&mut self) {
         if let Some((store, key)) = &self.0 {
             // A note that stays behind names a run that has ended, which does no harm.
@@ -142,19 +141,18 @@ pub fn held(stack: &str, lock: &Lock) -> Failure {
 
 /// Called with `--auto-release-lock` once a lock has outlasted the timeout. `Ok` means that it is
 /// gone and on the record; the error says why it was left.
-pub fn release_if_stale(session: &Session, stack: &Stack, access: &Access, lock: &Lock) -> Result<()> {
+pub fn release_if_stale(session: &Session, store: &Store, stack: &str, lock: &Lock) -> Result<()> {
     let left = |why: String| Err(Failure::new(Category::Lock, Owner::Cloud, why).into());
-    let Some(backend) = &access.backend else { return left("the backend is the root module's own".into()) };
+
     let minutes = env::get(MIN_AGE_VARIABLE).map_or(Ok(MIN_AGE_MINUTES), |text| text.trim().parse());
     let minutes = minutes.map_err(|_| Failure::yaml(format!("{MIN_AGE_VARIABLE} is not a whole number of minutes")))?;
     let age = lock.created.and_then(|created| (time::now() - created).to_std().ok());
     if lock.id.is_empty() || age.is_none_or(|age| age < Duration::from_secs(u64::from(minutes) * 60)) {
         return left(format!("it is not known to be {minutes} min old"));
     }
-    let store = Store::open(backend, &access.engine)?;
-    match life(&store, &stack.name, lock)? {
+    match life(store, stack, lock)? {
         Life::Alive(why) | Life::Unsure(why) => left(why),
-        Life::Unknown | Life::Ended => release(session, &store, &stack.name, lock, "auto-release-lock"),
+        Life::Unknown | Life::Ended => release(session, store, stack, lock, "auto-release-lock"),
     }
 }
 

@@ -26,6 +26,7 @@ pub mod visualize;
 pub mod archive;
 pub mod failure;
 pub mod gates;
+pub mod input;
 pub mod links;
 pub mod locks;
 pub mod preflight;

@@ -4,17 +4,21 @@ mod backend;
 mod providers;
 mod secrets;
 
+pub use self::backend::backend_of;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, OnceLock};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::session::Session;
 use crate::engine::credentials::account::Callers;
 use crate::engine::credentials::oidc::TokenFile;
 use crate::engine::credentials::{self, Found, Seeker};
 use crate::engine::program::Engine;
+use crate::engine::store::Store;
 use crate::host::env::{self, Vars};
+use crate::host::scratch::Scratch;
 use crate::host::{console, threads};
 use crate::model::backend::Backend;
 use crate::model::failure::Failure;
@@ -28,6 +32,15 @@ pub struct Access {
     pub engine: Engine,
     /// With the state's own identity among its options, so it may hold secrets. `None` for a root.
     pub backend: Option<Backend>,
+}
+
+impl Access {
+    pub fn store(&self) -> Result<Store> {
+        Store::open(
+            self.backend.as_ref().context("existing code keeps its state in a backend of its own")?,
+            &self.engine,
+        )
+    }
 }
 
 /// What pre-flight keeps for the length of a session.
@@ -51,7 +64,7 @@ pub enum Check {
 }
 
 /// Every check of one stack, made whether or not an earlier one failed.
-pub struct Survey<'a> {
+pub struct Preflight<'a> {
     session: &'a Session,
     stack: &'a Stack,
     services: &'a BTreeMap<String, Service>,
@@ -62,24 +75,24 @@ pub struct Survey<'a> {
 }
 
 pub fn check(session: &Session, stack: &Stack) -> Result<Access> {
-    Survey::whole(session, stack)?.conclude()
+    Preflight::whole(session, stack)?.conclude()
 }
 
 /// For work on state alone: no provider's credentials and no secrets are asked for.
 pub fn state_only(session: &Session, stack: &Stack) -> Result<Access> {
-    Survey::of_state(session, stack)?.conclude()
+    Preflight::of_state(session, stack)?.conclude()
 }
 
 /// Adds what these providers need, by their sources, for those that only a state still names.
 pub fn admit(session: &Session, stack: &Stack, access: &mut Access, sources: &[&str]) -> Result<()> {
-    let mut survey = Survey::new(session, stack)?;
-    survey.vars = access.engine.vars.clone();
-    sources.iter().for_each(|source| survey.former_provider(source));
-    access.engine.vars = survey.vars;
+    let mut preflight = Preflight::new(session, stack)?;
+    preflight.vars = access.engine.vars.clone();
+    sources.iter().for_each(|source| preflight.former_provider(source));
+    access.engine.vars = preflight.vars;
     Ok(())
 }
 
-impl<'a> Survey<'a> {
+impl<'a> Preflight<'a> {
     fn new(session: &'a Session, stack: &'a Stack) -> Result<Self> {
         let services = match session.preflight.services.get() {
             Some(services) => services,
@@ -89,21 +102,21 @@ impl<'a> Survey<'a> {
     }
 
     fn of_state(session: &'a Session, stack: &'a Stack) -> Result<Self> {
-        let mut survey = Self::new(session, stack)?;
+        let mut preflight = Self::new(session, stack)?;
         if !stack.settings.credentials.managed_identity {
-            let switches = survey.services.values().flat_map(|service| service.no_metadata.clone());
-            survey.vars.extend(switches.filter(|(name, _)| env::get(name).is_none()));
+            let switches = preflight.services.values().flat_map(|service| service.no_metadata.clone());
+            preflight.vars.extend(switches.filter(|(name, _)| env::get(name).is_none()));
         }
-        survey.attempt(Self::tools);
-        survey.attempt(if stack.kind == StackKind::Yaml { Self::backend } else { Self::root });
-        Ok(survey)
+        preflight.attempt(Self::tools);
+        preflight.attempt(if stack.kind == StackKind::Yaml { Self::backend } else { Self::root });
+        Ok(preflight)
     }
 
     pub fn whole(session: &'a Session, stack: &'a Stack) -> Result<Self> {
-        let mut survey = Self::of_state(session, stack)?;
-        survey.attempt(Self::secrets);
-        survey.providers();
-        Ok(survey)
+        let mut preflight = Self::of_state(session, stack)?;
+        preflight.attempt(Self::secrets);
+        preflight.providers();
+        Ok(preflight)
     }
 
     /// `None` when there is no engine.
@@ -164,7 +177,7 @@ impl<'a> Survey<'a> {
         let mut slot = threads::lock(&self.session.preflight.aws_token);
         let file = match slot.take() {
             Some(file) => file,
-            None => TokenFile::start(self.session.scratch()?, "sts.amazonaws.com")?,
+            None => TokenFile::start(Scratch::new()?, "sts.amazonaws.com")?,
         };
         Ok(slot.insert(file).path.to_string_lossy().into_owned())
     }

@@ -2,6 +2,7 @@
 
 mod many;
 mod stored;
+mod unknown;
 mod yaml;
 
 use std::collections::BTreeMap;
@@ -18,11 +19,13 @@ use super::preflight::{self, Access};
 use super::session::Session;
 use super::{gates, roots};
 use crate::engine::redact;
+use crate::host::scratch::Scratch;
 use crate::host::threads;
+use crate::model::address::entry_address;
 use crate::model::plan::RawPlan;
 use crate::model::record::{StackResult, Status};
 use crate::model::source::{Location, SourceMap};
-use crate::model::stack::{SINGLE_UNIT, Stack, StackKind, entry_address};
+use crate::model::stack::{SINGLE_UNIT, Stack, StackKind};
 use crate::model::wiring::Outputs;
 use crate::schedule::Places;
 
@@ -67,7 +70,7 @@ pub struct Preview {
     /// For existing code.
     pub root: Option<roots::Planned>,
     /// Private to the user.
-    pub dir: tempfile::TempDir,
+    pub dir: Scratch,
     /// The HCL for scanners: the flat root, or a root's own folder.
     pub scan_dir: PathBuf,
     /// By path from `scan_dir`.
@@ -101,7 +104,7 @@ impl Context<'_> {
         stack.destroy |= options.destroy;
         result.environment.clone_from(&stack.settings.environment);
         result.owner.clone_from(&stack.settings.owner);
-        let dir = session.scratch()?;
+        let dir = Scratch::new()?;
         let mut preview = Preview {
             access: preflight::check(session, &stack)?,
             stack,

@@ -1,21 +1,18 @@
 //! `y-iac report`.
 
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::input::{input_name, read};
 use super::session::Session;
 use crate::engine::redact;
-use crate::host::{console, mask, process};
-use crate::model::diagnostic::text;
+use crate::host::{console, mask};
 use crate::model::failure::{Category, Failure, Owner};
 use crate::model::plan::PlanText;
 use crate::model::record::{Record, StackResult, Status};
-use crate::render::markdown;
-
-/// A plan of 10,000 resources takes about 20 MB.
-const LARGEST_INPUT: u64 = 1 << 30;
+use crate::model::words::count;
+use crate::render::{markdown, wording};
 
 const HOW_TO_MAKE: &str = "Make one with `tofu plan -out=plan.bin`, then `tofu show -json plan.bin > plan.json`.";
 
@@ -39,47 +36,13 @@ pub fn run(session: &Session, request: &Request, record: &mut Record) -> Result<
         if let Err(failure) = plan.and_then(|plan| describe(&plan, request.addresses_only, &mut result)) {
             let message = mask::apply(&format!("{} {}", result.name, failure.message)).into_owned();
             session.fail(&mut result, &Failure { message, ..failure }.into());
-            result.failure.iter().for_each(|failure| console::progress(&markdown::wording::headline(failure)));
+            result.failure.iter().for_each(|failure| console::progress(&wording::headline(failure)));
         }
         record.stacks.push(result);
     }
     drop(texts);
     console::result(&markdown::report(record, markdown::COMMENT_LIMIT));
     Ok(())
-}
-
-pub(super) fn input_name(path: &Path) -> String {
-    if path == Path::new("-") { "stdin".to_owned() } else { path.to_string_lossy().into_owned() }
-}
-
-/// A file or standard input, however a shell's `>` encoded it. The failure's message follows the input's name.
-pub(super) fn read(path: &Path) -> Result<String, Failure> {
-    let path = path.to_owned();
-    let bytes = process::interruptible(move || read_bytes(&path)).and_then(|bytes| Ok(bytes?)).map_err(|error| {
-        Failure::yaml(format!("cannot be read: {error}"))
-            .fix("Name a file of at most 1 GiB, or `-` for standard input.")
-    })?;
-    // Plain UTF-8 is taken without a copy, since a plan can be large.
-    Ok(match String::from_utf8(bytes) {
-        Ok(plain) if plain.starts_with("{\"") || plain.starts_with("{\n") => plain,
-        Ok(other) => text::decode(other.as_bytes()),
-        Err(error) => text::decode(error.as_bytes()),
-    })
-}
-
-fn read_bytes(path: &Path) -> std::io::Result<Vec<u8>> {
-    let (source, size): (Box<dyn Read>, u64) = if path == Path::new("-") {
-        (Box::new(std::io::stdin()), 0)
-    } else {
-        (Box::new(std::fs::File::open(path)?), path.metadata()?.len())
-    };
-    if size <= LARGEST_INPUT {
-        let mut bytes = Vec::with_capacity(size as usize);
-        if source.take(LARGEST_INPUT + 1).read_to_end(&mut bytes)? as u64 <= LARGEST_INPUT {
-            return Ok(bytes);
-        }
-    }
-    Err(std::io::ErrorKind::FileTooLarge.into())
 }
 
 fn no_plan(why: &str) -> Failure {
@@ -135,9 +98,7 @@ fn describe(plan: &PlanText, addresses_only: bool, result: &mut StackResult) -> 
         result.status = Status::Changes;
     }
     if let Some(actions) = plan.action_invocations.as_ref().filter(|actions| !actions.is_empty()) {
-        result
-            .notes
-            .push(format!("Applying also invokes {}.", markdown::wording::count(actions.len(), "provider action")));
+        result.notes.push(format!("Applying also invokes {}.", count(actions.len(), "provider action")));
     }
     if plan.errored {
         let failure = Failure::new(

@@ -13,10 +13,11 @@ use super::session::Session;
 use crate::engine::redact;
 use crate::generate;
 use crate::host::{disk, mask};
+use crate::model::address::entry_address;
 use crate::model::failure::Failure;
 use crate::model::record::Record;
 use crate::model::review::{FORMAT, Intent, Review, SECRET, StackReview};
-use crate::model::stack::{EntryKind, Graph, ModuleSource, Stack, StackKind, entry_address};
+use crate::model::stack::{EntryKind, Graph, ModuleSource, Stack, StackKind};
 use crate::schedule::fit::{self, Shown};
 
 pub const WAY_ON: &str = "Plan again and have that plan reviewed: `y-iac plan --out FILE`, then `y-iac apply --review FILE`. \
@@ -104,7 +105,7 @@ pub fn save(path: &Path, record: &Record, mut stacks: Vec<StackReview>) -> Resul
 pub fn open(path: &Path) -> Result<Review> {
     let refuse = |reason: String| Failure::refusal(format!("the review {} {reason}", path.display()), WAY_ON);
     let bytes = std::fs::read(path).map_err(|error| refuse(format!("cannot be read: {error}")))?;
-    let text = crate::model::diagnostic::text::decode(&bytes);
+    let text = crate::model::text::decode(&bytes);
     let document: Json = serde_json::from_str(&text).map_err(|error| refuse(format!("is not JSON: {error}")))?;
     if document["format"].as_u64().is_some_and(|format| format > FORMAT.into()) {
         return Err(refuse(format!("has format {}, from a newer Y-IaC", document["format"])).into());

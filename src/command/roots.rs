@@ -9,7 +9,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
 
-pub use self::checkout::{Checkout, position};
+pub use self::checkout::Checkout;
 pub use self::stored::states;
 use super::preview::{Options, Preview};
 use super::session::Session;
@@ -21,6 +21,7 @@ use crate::host::console::{self, Activity};
 use crate::host::env;
 use crate::load::Repository;
 use crate::model::diagnostic::Diagnostics;
+use crate::model::settings::CONFIG_FILES;
 use crate::model::source::Location;
 use crate::model::stack::{LOCK_FILE, StackKind};
 use crate::select::code::{Code, Footprint, reads_output};
@@ -41,7 +42,7 @@ pub fn find(repository: &Repository) -> Result<BTreeMap<String, StackKind>, Diag
 pub fn search(repository: &Repository) -> Result<(BTreeMap<String, StackKind>, Vec<String>), Diagnostics> {
     let yaml_stacks: BTreeSet<_> = repository.yaml_stacks().into_iter().collect();
     let code = Code::new(repository.tree.clone());
-    if !["config.yaml", "config.yml"].iter().any(|name| code.has(name)) {
+    if !CONFIG_FILES.iter().any(|name| code.tree.has(name)) {
         return Ok((code.discover(&yaml_stacks), Vec::new()));
     }
     match repository.settings(".") {

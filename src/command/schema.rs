@@ -6,15 +6,15 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::session::Session;
-use super::validate;
 use crate::engine;
+use crate::host::scratch::Scratch;
 use crate::host::{console, disk};
 use crate::load::editor;
 use crate::model::failure::Failure;
 use crate::model::provider::Provider;
 use crate::model::record::Record;
 use crate::model::settings::Settings;
-use crate::model::stack::Stack;
+use crate::model::stack::{LOCK_FILE, Stack};
 use crate::model::{schema, tree};
 
 /// Below the root. No stack's folder starts with a dot, so `generate` leaves it alone.
@@ -54,20 +54,9 @@ pub fn modeline(path: &str) -> String {
 }
 
 pub fn write(session: &Session) -> Result<()> {
-    let folder = inside(session, FOLDER)?;
-    disk::replace(&folder.join(".gitignore"), "*\n")?;
+    let folder = session.inside(FOLDER)?;
+    disk::save(&folder.join(".gitignore"), "*\n")?;
     write_to(session, &folder)
-}
-
-/// A place below the root that no link leads away from.
-pub fn inside(session: &Session, path: &str) -> Result<PathBuf> {
-    let (path, root) = (session.root.join(path), session.root.canonicalize()?);
-    let there = path.ancestors().find(|folder| folder.symlink_metadata().is_ok()).unwrap_or(&root);
-    if !there.canonicalize().is_ok_and(|real| real.starts_with(&root)) {
-        let failure = Failure::yaml(format!("{} is a link that leads outside the repository", there.display()));
-        return Err(failure.fix("Remove the link.").into());
-    }
-    Ok(path)
 }
 
 /// Every stack, as far as it can be read: people ask for schemas while they are still typing.
@@ -90,20 +79,19 @@ fn write_to(session: &Session, folder: &Path) -> Result<()> {
     }
     let mut schemas = Vec::new();
     for (provider, stack) in wanted.into_values() {
-        schemas.extend(validate::schema(session, &stack.settings.engine, provider, stack.lock_file.as_deref())?);
+        schemas.extend(session.schema(&stack.settings.engine, provider, stack.lock_file.as_deref())?);
     }
     let files = [
         ("config.json", editor::config(repository)),
         ("waivers.json", editor::waivers()),
         ("resources.json", editor::resources(repository, &schemas)),
     ];
-    files.iter().try_for_each(|(name, schema)| save(session, &folder.join(name), schema.to_string()))
+    files.iter().try_for_each(|(name, schema)| session.save(&folder.join(name), schema.to_string()))
 }
 
 /// Writes the lock file of the current folder, and keeps what it already holds where that still fits.
 pub fn lock(session: &Session) -> Result<()> {
-    let here = session.dir.strip_prefix(&session.root).map(Path::to_string_lossy).unwrap_or_default();
-    let here = tree::join(".", &here).unwrap_or_default();
+    let here = session.here();
     let mut stacks = drafts(session)?;
     stacks.retain(|stack| tree::inside(&here, &stack.name).is_some());
     let mut providers = BTreeMap::<_, (&Provider, &str)>::new();
@@ -123,11 +111,11 @@ pub fn lock(session: &Session) -> Result<()> {
         console::progress("No stack here uses a provider, so there is nothing to lock.");
         return Ok(());
     };
-    let path = inside(session, &format!("{here}/.terraform.lock.hcl"))?;
-    let old = std::fs::read(&path).map(|bytes| crate::model::diagnostic::text::decode(&bytes)).unwrap_or_default();
+    let path = session.inside(&format!("{here}/{LOCK_FILE}"))?;
+    let old = std::fs::read(&path).map(|bytes| crate::model::text::decode(&bytes)).unwrap_or_default();
     let providers = providers.into_values().map(|(provider, _)| provider);
-    let new = engine::schema::lock(&session.engine(&first.settings)?, session.scratch()?.path(), providers, &old)?;
-    save(session, &path, new)
+    let new = engine::schema::lock(&session.engine(&first.settings)?, Scratch::new()?.path(), providers, &old)?;
+    session.save(&path, new)
 }
 
 fn pack(session: &Session, name: &str, folder: &Path) -> Result<()> {
@@ -137,17 +125,6 @@ fn pack(session: &Session, name: &str, folder: &Path) -> Result<()> {
         let failure = Failure::yaml(format!("the catalog pins no provider `{name}`"));
         return Err(failure.fix("Give it a source and an exact version in the catalog's providers.yaml.").into());
     };
-    let packed =
-        engine::schema::fetch(&session.engine(&Settings::default())?, session.scratch()?.path(), provider, None)?;
-    save(session, &folder.join(schema::path(&provider.source, version)), packed.packed())
-}
-
-/// Writes a file in place of whatever is there, a link too, and says so.
-pub fn save(session: &Session, path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
-    if path.is_symlink() {
-        disk::remove(path)?;
-    }
-    disk::write(path, contents)?;
-    console::result(&format!("Wrote {}", path.strip_prefix(&session.dir).unwrap_or(path).display()));
-    Ok(())
+    let packed = engine::schema::fetch(&session.engine(&Settings::default())?, Scratch::new()?.path(), provider, None)?;
+    session.save(&folder.join(schema::path(&provider.source, version)), packed.packed())
 }

@@ -1,17 +1,21 @@
 //! What every verb starts from: the repository, the catalog and the tools.
 
-use std::collections::BTreeMap;
+mod files;
+mod names;
+mod schemas;
+
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::{Context, Result};
-use globset::GlobBuilder;
 
 use crate::catalog::Catalog;
 use crate::engine::program::Engine;
 use crate::engine::tools::Tools;
 use crate::host::disk::{self, DiskTree};
-use crate::host::{console, env, git, mask, process};
+use crate::host::mask::masked;
+use crate::host::{console, env, git, process};
 use crate::load::Repository;
 use crate::model::backend::BackendKind;
 use crate::model::diagnostic::Diagnostic;
@@ -70,8 +74,7 @@ pub fn conduct(record: &mut Record, work: impl FnOnce(&Session, &mut Record) -> 
     let session = match Session::open(record) {
         Ok(session) => session,
         Err(error) => {
-            let failure = error.downcast_ref::<Failure>().cloned();
-            record.failure = Some(failure.unwrap_or_else(|| Failure::runner(format!("{error:#}"))));
+            record.failure = Some(Failure::of(error));
             return;
         }
     };
@@ -135,6 +138,27 @@ impl Session {
         Ok(Repository::open(git::tree_at(&self.root, reference)?, self.catalog.tree.clone()))
     }
 
+    /// The top of the checkout, or the root outside one.
+    pub fn top(&self) -> &Path {
+        disk::checkout_of(&self.root).unwrap_or(&self.root)
+    }
+
+    /// The root's path from the top; `.` when they are the same.
+    pub fn root_from_top(&self) -> String {
+        relative(self.top(), &self.root)
+    }
+
+    /// The current folder's path from the root.
+    pub fn here(&self) -> String {
+        relative(&self.root, &self.dir)
+    }
+
+    /// A stack whose own settings are broken still has those of the folders above it.
+    pub fn nearest_settings(&self, stack: &str) -> Settings {
+        let Ok(repository) = self.repository() else { return Settings::default() };
+        tree::ancestors(stack).find_map(|folder| repository.settings(folder).ok()).unwrap_or_default()
+    }
+
     /// Every stack, with its kind.
     pub fn all_stacks(&self) -> Result<&BTreeMap<String, StackKind>> {
         if let Some(stacks) = self.stacks.get() {
@@ -146,65 +170,24 @@ impl Session {
         Ok(self.stacks.get_or_init(|| stacks))
     }
 
-    /// The stacks that names or globs stand for, sorted; all of them when none is given.
-    pub fn names(&self, patterns: &[String]) -> Result<Vec<String>> {
-        let all = self.all_stacks()?;
-        if all.is_empty() {
-            let failure = Failure::yaml(format!("there is no stack in {}", self.root.display()));
-            return Err(failure.fix("Add a folder with a resources.yaml, or run `y-iac init`.").into());
-        }
-        let mut names = Vec::new();
-        for pattern in patterns {
-            names.extend(self.matching(all, pattern)?);
-        }
-        if patterns.is_empty() {
-            names.extend(all.keys().cloned());
-        }
-        names.sort();
-        names.dedup();
-        Ok(names)
-    }
-
-    fn matching(&self, all: &BTreeMap<String, StackKind>, pattern: &str) -> Result<Vec<String>> {
-        let here = self.dir.strip_prefix(&self.root).map(Path::to_string_lossy).unwrap_or_default();
-        let from_here = pattern.starts_with('.');
-        for base in if from_here { [&*here, "."] } else { [".", &*here] } {
-            let Some(path) = tree::join(base, pattern) else { continue };
-            if all.contains_key(&path) {
-                return Ok(vec![path]);
-            }
-            let Ok(glob) = GlobBuilder::new(&path).literal_separator(true).build() else { continue };
-            let glob = glob.compile_matcher();
-            // A folder stands for the stacks below it only when a glob names it, as in `stacks/*`.
-            let matches = |name: &&String| {
-                glob.is_match(name)
-                    || (path.contains('*') && Path::new(name).ancestors().any(|folder| glob.is_match(folder)))
-            };
-            let found: Vec<_> = all.keys().filter(matches).cloned().collect();
-            if !found.is_empty() {
-                return Ok(found);
-            }
-        }
-        let distance = |name: &&String| if name.contains(pattern) { 0 } else { strsim::levenshtein(name, pattern) };
-        let nearest = all.keys().min_by_key(distance).map_or("", String::as_str);
-        let fix = format!("Did you mean `{nearest}`? A stack is named by its path from the root.");
-        Err(Failure::yaml(format!("no stack matches `{pattern}`")).fix(fix).into())
-    }
-
     /// A checked stack of any kind, and its warnings.
     pub fn stack(&self, name: &str) -> Result<(Stack, Vec<Diagnostic>)> {
         let repository = self.repository()?;
         let (mut stack, warnings) = match self.all_stacks()?.get(name) {
-            Some(&kind) if kind != StackKind::Yaml => (
-                Stack { name: name.to_owned(), kind, settings: repository.settings(name)?, ..Stack::default() },
-                Vec::new(),
-            ),
-            _ => repository
-                .stack(name, &|engine, provider, lock| super::validate::schema(self, engine, provider, lock))?,
+            Some(&kind) if kind != StackKind::Yaml => (repository.bare(name, kind)?, Vec::new()),
+            _ => repository.stack(name, &|engine, provider, lock| self.schema(engine, provider, lock))?,
         };
         self.anchor(&mut stack.settings);
         super::drift::chat::guard(&stack.settings);
         Ok((stack, warnings))
+    }
+
+    /// The stacks that go before this one.
+    pub fn reads(&self, stack: &Stack) -> BTreeSet<String> {
+        match stack.kind {
+            StackKind::Terragrunt => super::roots::needs(self, &stack.name).into_iter().collect(),
+            _ => stack.reads().into_iter().map(str::to_owned).collect(),
+        }
     }
 
     /// Makes a local backend's path absolute.
@@ -229,17 +212,6 @@ impl Session {
         Ok(Engine { name, tool, vars: env::Vars::new() })
     }
 
-    /// A folder that only this user can enter, deleted when it is dropped.
-    pub fn scratch(&self) -> Result<tempfile::TempDir> {
-        use std::os::unix::fs::PermissionsExt;
-        let private = std::fs::Permissions::from_mode(0o700);
-        tempfile::Builder::new()
-            .prefix("y-iac-")
-            .permissions(private)
-            .tempdir()
-            .context("cannot make a temporary folder")
-    }
-
     pub fn show(&self, result: &StackResult) {
         console::result(&terminal::stack(&masked(result), console::color()));
     }
@@ -257,14 +229,12 @@ impl Session {
     }
 }
 
-/// A copy with its text masked, for renderers: they escape and cut, which would hide a secret from
-/// the masker.
-pub fn masked<T: serde::Serialize + serde::de::DeserializeOwned + Default>(value: &T) -> T {
-    mask::json(value).and_then(serde_json::from_value).unwrap_or_default()
-}
-
 fn repository_name(root: &Path) -> String {
     let top = disk::checkout_of(root).unwrap_or(root);
     let folder = || top.file_name().unwrap_or_default().to_string_lossy().into_owned();
     env::get("GITHUB_REPOSITORY").or_else(|| git::repository(root)).unwrap_or_else(folder)
+}
+
+fn relative(outer: &Path, inner: &Path) -> String {
+    tree::join(".", &inner.strip_prefix(outer).map(Path::to_string_lossy).unwrap_or_default()).unwrap_or_default()
 }

@@ -7,9 +7,11 @@ use std::sync::Mutex;
 use anyhow::Result;
 use chrono::{DateTime, NaiveDate, NaiveTime, TimeDelta};
 
-use super::session::{Session, masked};
+use super::session::Session;
 use crate::fleet::timeline::{self, Query, Source};
+use crate::host::mask::masked;
 use crate::host::{console, process, storage, threads};
+use crate::model::address::entry_address;
 use crate::model::audit::{Entry, Key, Subject};
 use crate::model::failure::Failure;
 use crate::model::record::Record;
@@ -139,7 +141,7 @@ fn moment(text: &str, into_day: i64) -> Result<Time, &'static str> {
 
 /// The index holds whole entries, so a type or a pattern would silently find nothing.
 fn address(text: &str) -> Result<String, &'static str> {
-    let entry = crate::model::stack::entry_address(text);
+    let entry = entry_address(text);
     let whole = entry.contains('.') && !entry.contains('*');
     whole.then(|| text.to_owned()).ok_or("write one address as a plan shows it, such as aws_vpc.main")
 }

@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 
-use super::schema::{inside, save};
 use super::session::Session;
 use crate::model::record::{Record, StackResult, Status};
 use crate::model::stack::StackKind;
@@ -33,11 +32,11 @@ pub fn run(session: &Session, request: &Request, record: &mut Record) -> Result<
 }
 
 fn draw(session: &Session, name: &str) -> Result<()> {
-    let (stack, _) = session.repository()?.stack(name, &|_, _, _| Ok(None))?;
+    let stack = session.repository()?.outline(name)?;
     let picture = Picture::of(&stack);
-    let folder = inside(session, &format!("docs/{name}"))?;
+    let folder = session.inside(&format!("docs/{name}"))?;
     for (extension, text) in [("svg", picture.svg()), ("mmd", picture.mermaid()), ("py", picture.python())] {
-        save(session, &folder.join(format!("architecture.{extension}")), text)?;
+        session.save(&folder.join(format!("architecture.{extension}")), text)?;
     }
     Ok(())
 }

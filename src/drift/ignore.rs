@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use chrono::NaiveDate;
 
+use crate::model::address::wildcard;
 use crate::model::change::{Cause, Change};
-use crate::model::drift::{DriftSettings, IgnoreRule, wildcard};
+use crate::model::drift::{DriftSettings, IgnoreRule};
 use crate::model::record::{StackResult, Status};
 
 /// Providers repeat the second of each pair in the first.

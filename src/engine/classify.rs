@@ -10,6 +10,7 @@ use regex::Regex;
 use crate::host::mask;
 use crate::model::errors::ErrorEntry;
 use crate::model::failure::{Category, Failure, Owner};
+use crate::model::words::shell_word;
 use log::{Error, Log};
 
 const MESSAGE_BYTES: usize = 300;
@@ -98,12 +99,6 @@ fn known_failure(entry: &ErrorEntry, error: &Error) -> Failure {
         runbook: Some(entry.runbook.clone()),
         ..Failure::new(entry.category, entry.owner, message).fix(fix)
     }
-}
-
-/// Text as one argument of a command that a person will paste.
-pub fn shell_word(text: &str) -> String {
-    let plain = text.chars().all(|letter| letter.is_alphanumeric() || "_-./".contains(letter));
-    if plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
 fn own_words(error: &Error) -> String {

@@ -10,6 +10,7 @@ use crate::host::env::{self, Vars};
 use crate::host::process::{Output, Program};
 use crate::model::failure::ToolError;
 use crate::model::settings::EngineName;
+use crate::model::stack::LOCK_FILE;
 
 /// Variables of the caller's that would send a run to another state or change what a command means.
 const UNWANTED: [&str; 7] = [
@@ -61,7 +62,7 @@ impl Engine {
         // Two installs at once corrupt the cache.
         let _turn = disk::exclusive(&cache.join(".y-iac.lock"))?;
         let mut init = init.env("TF_PLUGIN_CACHE_DIR", &cache);
-        if !dir.join(".terraform.lock.hcl").exists() {
+        if !dir.join(LOCK_FILE).exists() {
             // Without this, a run that has no lock file downloads every provider again.
             init = init.env("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE", "1");
         }

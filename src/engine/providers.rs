@@ -10,6 +10,7 @@ use super::relay;
 use crate::host::{disk, env};
 use crate::model::stack::LOCK_FILE;
 use crate::model::state::States;
+use crate::model::tree::is_terraform;
 
 /// A provider smaller than this sends its schema faster than a relay starts.
 const LARGE: u64 = 120 << 20;
@@ -86,14 +87,9 @@ pub fn locked(root: &Path) -> Result<BTreeMap<String, String>> {
 
 /// Every word of the HCL below a folder, modules included. Any type that it uses is among them.
 fn add_words(dir: &Path, words: &mut BTreeSet<String>) -> Result<()> {
-    for path in disk::children(dir) {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        if path.is_dir() && !path.is_symlink() {
-            add_words(&path, words)?;
-        } else if path.is_file() && [".tf", ".tf.json", ".tofu", ".tofu.json"].iter().any(|end| name.ends_with(end)) {
-            let text = String::from_utf8_lossy(&std::fs::read(&path)?).into_owned();
-            words.extend(text.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).map(str::to_owned));
-        }
+    for path in disk::files_below(dir).iter().filter(|path| is_terraform(&path.to_string_lossy()) && path.is_file()) {
+        let text = String::from_utf8_lossy(&std::fs::read(path)?).into_owned();
+        words.extend(text.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).map(str::to_owned));
     }
     Ok(())
 }

@@ -14,13 +14,9 @@ use crate::host::mask;
 use crate::model::change::{Action, Change};
 use crate::model::plan::{Delta, PlanText, RawPlan, ResourceChange};
 use crate::model::state::{MARKER_PREFIX, State};
+use crate::model::wiring::OWN_PREFIX;
 use cause::Drift;
 use node::Node;
-
-pub const HIDDEN: &str = "(sensitive value)";
-
-/// Outputs and variables with this prefix carry values between units.
-const OWN_PREFIX: &str = "y_iac_";
 
 /// Gives the masker every secret in a state. Call it before the engine runs.
 pub fn learn_state(state: &State) {
@@ -80,7 +76,7 @@ pub fn plan_json(plan: &RawPlan, addresses_only: bool) -> Result<Json> {
     Ok(copy::plan(plan.expose(), addresses_only)?)
 }
 
-/// `after` with each secret value replaced by the string `HIDDEN`, for a review.
+/// `after` with each secret value replaced by the string `SECRET`, for a review.
 pub fn public_after(delta: &Delta) -> Json {
     copy::public(Node::after(delta))
 }

@@ -162,7 +162,7 @@ impl Root {
         // The engine writes here a state that it could not store, and Terragrunt's copy is about to go.
         if let (Err(_), Ok(state)) = (&applied, std::fs::read(self.work.join("errored.tfstate"))) {
             let kept = self.folder.join("errored.tfstate");
-            disk::replace(&kept, state)?;
+            disk::save_private(&kept, state)?;
             console::warn(&format!("The state that could not be stored is in {}.", kept.display()));
         }
         applied.map(drop)

@@ -8,8 +8,7 @@ use super::program::{Engine, succeeded};
 use crate::host::{disk, env};
 use crate::model::provider::{Provider, locked_version};
 use crate::model::schema::{self, ProviderSchema};
-
-const LOCK_FILE: &str = ".terraform.lock.hcl";
+use crate::model::stack::LOCK_FILE;
 
 fn cache_path(source: &str, version: &str) -> PathBuf {
     env::cache_dir().join(schema::path(source, version))
@@ -29,7 +28,7 @@ pub fn fetch(engine: &Engine, dir: &Path, provider: &Provider, lock: Option<&str
     let printed = engine.command(dir).args(["providers", "schema", "-json"]).run()?;
     let schema = ProviderSchema::from_engine(&succeeded("reading a provider's schema", printed)?.stdout)?;
     // A cache that cannot be written costs only time.
-    let _ = disk::replace(&cache_path(&provider.source, &version), schema.packed());
+    let _ = disk::save_private(&cache_path(&provider.source, &version), schema.packed());
     Ok(schema)
 }
 

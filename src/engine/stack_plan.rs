@@ -37,17 +37,6 @@ pub fn stored_outputs(states: &States) -> Outputs {
     states.values().filter_map(wiring::exports).find_map(wiring::outputs_in).unwrap_or_default()
 }
 
-/// A unit's state with its outputs marked as they truly are: each is declared as sensitive.
-pub fn truly_marked(state: &State) -> State {
-    let mut state = state.clone();
-    for (name, output) in wiring::exports(&state).and_then(wiring::outputs_in).unwrap_or_default() {
-        if let Some(Json::Object(stored)) = state.outputs.get_mut(&name) {
-            stored.insert("sensitive".to_owned(), output.sensitive.into());
-        }
-    }
-    state
-}
-
 /// The units' objects and outputs as one state. Data sources are read again anyway.
 pub fn join(stack: &str, states: &States) -> Result<State, Failure> {
     let mut joined = State { version: 4, serial: 1, lineage: "y-iac".to_owned(), ..State::default() };

@@ -17,7 +17,8 @@ use crate::host::storage::{self, Object, Storage, Unsupported};
 use crate::host::{process, threads};
 use crate::model::backend::{Backend, BackendKind};
 use crate::model::failure::{Category, Failure, Owner};
-use crate::model::state::{Lock, State, States};
+use crate::model::lock::Lock;
+use crate::model::state::{State, States};
 
 pub struct Store {
     pub backend: Backend,

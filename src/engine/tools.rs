@@ -96,9 +96,7 @@ impl Tools {
     }
 
     fn once(&self, wanted: Wanted, find: impl FnOnce() -> Result<Tool>) -> Result<Tool> {
-        let as_failure =
-            |error: anyhow::Error| error.downcast().unwrap_or_else(|error| Failure::runner(format!("{error:#}")));
-        Ok(threads::lock(&self.found).entry(wanted).or_insert_with(|| find().map_err(as_failure)).clone()?)
+        Ok(threads::lock(&self.found).entry(wanted).or_insert_with(|| find().map_err(Failure::of)).clone()?)
     }
 
     fn release(&self, program: &str) -> Result<Release> {

@@ -6,10 +6,10 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
+use crate::model::address::{entry_address, is_within, wildcard};
 use crate::model::audit::{Entry, Event, Key, Moment, Spell, Subject, Timeline, Touch, login};
-use crate::model::drift::{Verdict, is_within, wildcard};
+use crate::model::drift::Verdict;
 use crate::model::record::Status;
-use crate::model::stack::entry_address;
 use crate::model::time::Time;
 
 /// An entry must match all that is set.

@@ -7,10 +7,11 @@ use std::time::Duration;
 use serde_json::Value as Json;
 
 use super::program::{self, Call, items};
-use super::{State, Verdict, count, finding};
+use super::{State, Verdict, finding};
 use crate::host::disk;
 use crate::model::gate::{CostSettings, Finding, GateProgram};
 use crate::model::plan::RawPlan;
+use crate::model::words::count;
 
 /// `dir` is private, since the plan holds secrets.
 pub fn check(
@@ -27,7 +28,7 @@ pub fn check(
         return Ok(Verdict::new(State::Unneeded, "no resource changes, so the monthly cost stays the same"));
     }
     let subject = dir.join("plan.json");
-    disk::replace(&subject, plan.expose()).map_err(|error| Verdict::errored(format!("{error:#}")))?;
+    disk::save_private(&subject, plan.expose()).map_err(|error| Verdict::errored(format!("{error:#}")))?;
     let call = Call { program, dir, subject: &subject, more_arguments: Vec::new(), good_codes: &[0], timeout };
     assess(&call.run()?.0, settings, &changed)
 }

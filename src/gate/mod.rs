@@ -9,7 +9,6 @@ pub mod waiver;
 
 use crate::model::gate::{Finding, Outcome};
 use crate::model::source::Location;
-pub use crate::model::words::count;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum State {

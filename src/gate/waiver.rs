@@ -2,7 +2,7 @@
 
 use chrono::NaiveDate;
 
-use crate::model::drift::wildcard;
+use crate::model::address::wildcard;
 use crate::model::gate::{Finding, Outcome, Waiver};
 
 /// Overrides the finding if a waiver for it holds today.

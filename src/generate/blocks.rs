@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 
 use super::Files;
 use super::hcl::Writer;
+use crate::model::provider::local_name;
 use crate::model::settings::EngineName;
 use crate::model::stack::{Entry, EntryKind, LOCK_FILE, ModuleSource, Stack};
+use crate::model::value;
 use crate::model::value::{Body, Item, Reference, Value};
 
 /// Local modules are copied below this folder, so that `path.module` is the same everywhere.
@@ -117,7 +119,7 @@ pub fn forget(w: &mut Writer, stack: &Stack) {
 
 /// Requires and configures providers. `configs` are named as `aws` or `azurerm.hub`.
 pub fn providers(w: &mut Writer, stack: &Stack, engine: EngineName, configs: &BTreeSet<String>) {
-    let names: BTreeSet<_> = configs.iter().filter_map(|config| config.split('.').next()).collect();
+    let names: BTreeSet<_> = configs.iter().map(|config| local_name(config)).collect();
     let required = stack
         .providers
         .iter()
@@ -149,11 +151,7 @@ pub fn providers(w: &mut Writer, stack: &Stack, engine: EngineName, configs: &BT
 
 /// Declares the secrets among `references`. Their values come from `TF_VAR_` variables.
 pub fn secrets(w: &mut Writer, references: &[&Reference]) {
-    let names = references.iter().filter_map(|reference| match reference {
-        Reference::Secret(name) => Some(name.as_str()),
-        _ => None,
-    });
-    for name in names.collect::<BTreeSet<_>>() {
+    for name in value::secrets(references) {
         sensitive_variable(w, name);
     }
 }

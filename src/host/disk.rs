@@ -1,10 +1,12 @@
 //! Files on this machine.
 
 use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use crate::model::settings::CONFIG_FILES;
 use crate::model::tree::Tree;
 
 /// Folders that tools write, which declare nothing.
@@ -77,7 +79,7 @@ pub fn checkout_of(dir: &Path) -> Option<&Path> {
 pub fn find_root(dir: &Path) -> PathBuf {
     let checkout = checkout_of(dir);
     let inside = dir.ancestors().take_while(|folder| checkout.is_none_or(|top| folder.starts_with(top)));
-    let marked = |folder: &&Path| ["config.yaml", "config.yml"].iter().any(|name| folder.join(name).is_file());
+    let marked = |folder: &&Path| CONFIG_FILES.iter().any(|name| folder.join(name).is_file());
     inside.filter(marked).last().unwrap_or(dir).to_owned()
 }
 
@@ -86,19 +88,36 @@ pub fn children(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     dir.read_dir().into_iter().flatten().flatten().map(|item| item.path())
 }
 
+/// The files at any depth below a folder. Links are listed, and not followed.
+pub fn files_below(dir: &Path) -> Vec<PathBuf> {
+    children(dir)
+        .flat_map(|path| if path.is_dir() && !path.is_symlink() { files_below(&path) } else { vec![path] })
+        .collect()
+}
+
 /// Writes a file and its folders.
 pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     let folders = path.parent().map_or(Ok(()), std::fs::create_dir_all);
     folders.and_then(|()| std::fs::write(path, contents)).with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// Writes a file that only its owner can read, and that no reader ever sees half written.
-pub fn replace(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+/// Writes a file that no reader ever sees half written, and that a full disk leaves as it was.
+pub fn save(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    swap_in(path, contents.as_ref(), 0o666)
+}
+
+/// Like `save`, for a file that only its owner may read.
+pub fn save_private(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    swap_in(path, contents.as_ref(), 0o600)
+}
+
+fn swap_in(path: &Path, contents: &[u8], mode: u32) -> Result<()> {
     let attempt = || -> io::Result<()> {
         let folder = path.parent().filter(|folder| folder != &Path::new("")).unwrap_or(Path::new("."));
         std::fs::create_dir_all(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(contents.as_ref())?;
+        let mut file =
+            tempfile::Builder::new().permissions(std::fs::Permissions::from_mode(mode)).tempfile_in(folder)?;
+        file.write_all(contents)?;
         file.as_file().sync_all()?;
         file.persist(path).map(drop).map_err(|error| error.error)
     };

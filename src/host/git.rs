@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-pub use history::{fork_point, is_abandoned, resolve};
+pub use history::{fork_point, is_abandoned, parents, resolve};
 
 use super::disk;
 use super::process::{Output, Program};
@@ -73,6 +73,14 @@ pub fn head(dir: &Path) -> Option<String> {
 /// `owner/name` from the `origin` remote.
 pub fn repository(dir: &Path) -> Option<String> {
     owner_and_name(&Checkout::around(dir).ok()?.0.ask(&["config", "--get", "remote.origin.url"]).ok()??)
+}
+
+pub fn default_branch(dir: &Path) -> Option<String> {
+    let (checkout, _) = Checkout::around(dir).ok()?;
+    let target = |reference| checkout.ask(&["symbolic-ref", "--short", reference]).ok()?;
+    let remote = target("refs/remotes/origin/HEAD").and_then(|name| Some(name.strip_prefix("origin/")?.to_owned()));
+    // Any other branch that is checked out is more likely one for a change.
+    remote.or_else(|| target("HEAD").filter(|name| ["master", "trunk"].contains(&name.as_str())))
 }
 
 fn owner_and_name(remote: &str) -> Option<String> {

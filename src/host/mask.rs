@@ -85,6 +85,12 @@ fn mask_fields(key: &str, value: &mut Json, secrets: &Secrets) {
     }
 }
 
+/// A copy with its text masked, for renderers: they escape and cut, which would hide a secret from
+/// the masker.
+pub fn masked<T: serde::Serialize + serde::de::DeserializeOwned + Default>(value: &T) -> T {
+    json(value).and_then(serde_json::from_value).unwrap_or_default()
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

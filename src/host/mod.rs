@@ -8,5 +8,6 @@ pub mod git;
 pub mod http;
 pub mod mask;
 pub mod process;
+pub mod scratch;
 pub mod storage;
 pub mod threads;

@@ -5,12 +5,8 @@ use hcl_edit::expr::{Expression, TraversalOperator};
 use super::scope::{Scope, Target};
 use super::template;
 use super::yaml::Node;
+use crate::model::address::instance_key;
 use crate::model::diagnostic::Diagnostic;
-
-/// An instance's key as it stands in an address.
-pub fn instance_key(key: &str) -> String {
-    format!("[{}]", serde_json::Value::from(key).to_string().replace("${", "$${").replace("%{", "%%{"))
-}
 
 /// The names in a fixed path, each with the index that follows it.
 pub fn segments(text: &str) -> Option<Vec<(String, String)>> {
@@ -23,7 +19,9 @@ pub fn segments(text: &str) -> Option<Vec<(String, String)>> {
     for operator in operators {
         match operator.value() {
             TraversalOperator::GetAttr(name) => segments.push((name.as_str().to_owned(), String::new())),
-            TraversalOperator::Index(Expression::String(key)) => segments.last_mut()?.1 += &instance_key(key.value()),
+            TraversalOperator::Index(Expression::String(key)) => {
+                segments.last_mut()?.1 += &instance_key(&key.value().as_str().into())
+            }
             TraversalOperator::Index(Expression::Number(at)) => segments.last_mut()?.1 += &format!("[{}]", at.value()),
             TraversalOperator::LegacyIndex(at) => segments.last_mut()?.1 += &format!("[{}]", at.value()),
             _ => return None,

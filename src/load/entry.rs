@@ -8,15 +8,16 @@ mod provisioners;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::address::{self, instance_key};
+use super::address::{self};
 use super::body::{Owner, attribute};
 use super::expression::wrap;
 use super::module::Module;
-use super::providers::{BUILT_IN, local_name};
+use super::providers::BUILT_IN;
 use super::scope::{Repeat, Scope};
 use super::yaml::{Node, Pair};
+use crate::model::address::instance_key;
 use crate::model::diagnostic::{Diagnostic, suggest};
-use crate::model::provider::Provider;
+use crate::model::provider::{Provider, local_name};
 use crate::model::schema::{Block, Type};
 use crate::model::stack::{Entry, EntryKind, OUTPUTS_UNIT, SINGLE_UNIT};
 use crate::model::value::{Body, Item, Reference, Value};
@@ -200,7 +201,9 @@ impl Scope<'_> {
         let (found, expected) = match declared.repeat {
             _ if is_module => (keyed(&inner), "a map from addresses inside the module to IDs"),
             Repeat::Once => (ids.text().map(|_| vec![(String::new(), ids)]), "one ID"),
-            Repeat::ForEach => (keyed(&|key| Some(instance_key(key))), "a map from the keys of `for_each` to IDs"),
+            Repeat::ForEach => {
+                (keyed(&|key| Some(instance_key(&key.into()))), "a map from the keys of `for_each` to IDs")
+            }
             Repeat::Count if ids.is_map() => {
                 (keyed(&|key| Some(format!("[{}]", key.parse::<u32>().ok()?))), "a map from indexes to IDs")
             }

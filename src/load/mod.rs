@@ -28,7 +28,7 @@ use crate::model::provider::Provider;
 use crate::model::schema::ProviderSchema;
 use crate::model::settings::{EngineSetting, Settings};
 use crate::model::source::Span;
-use crate::model::stack::Stack;
+use crate::model::stack::{Stack, StackKind};
 use crate::model::tree::Tree;
 
 /// Gives a provider's schema. `None` loads without checking or typing that provider's arguments.
@@ -74,12 +74,6 @@ impl<T: Clone> Memo<T> {
 
 fn file_in(folder: &str, name: &str) -> String {
     if folder == "." { name.to_owned() } else { format!("{folder}/{name}") }
-}
-
-/// The root, and each folder down to this one.
-fn lineage(folder: &str) -> Vec<&str> {
-    let between = folder.match_indices('/').map(|(at, _)| &folder[..at]);
-    std::iter::once(".").chain(between).chain((folder != ".").then_some(folder)).collect()
 }
 
 impl Repository {
@@ -131,13 +125,19 @@ impl Repository {
         Ok((stack, diagnostics))
     }
 
+    /// A YAML stack without the checks that take schemas, which may take an engine and seconds.
+    pub fn outline(&self, name: &str) -> anyhow::Result<Stack> {
+        Ok(self.stack(name, &|_, _, _| Ok(None))?.0)
+    }
+
+    /// A stack with its settings and no entry, as existing code is.
+    pub fn bare(&self, name: &str, kind: StackKind) -> Result<Stack, Diagnostics> {
+        Ok(Stack { name: name.to_owned(), kind, settings: self.settings(name)?, ..Stack::default() })
+    }
+
     /// As much of a stack as can be read without schemas, whatever mistakes it has.
     pub fn draft(&self, name: &str) -> Stack {
         self.build(name, &|_, _, _| Ok(None)).map(|(stack, _)| stack).unwrap_or_default()
-    }
-
-    fn has(&self, path: &str) -> bool {
-        self.tree.paths().binary_search_by(|it| it.as_str().cmp(path)).is_ok()
     }
 
     fn document(&self, folder: &str, name: &str) -> Option<Arc<Document>> {

@@ -42,12 +42,8 @@ fn is_json(path: &str) -> bool {
     path.strip_suffix(".json").is_some_and(is_code)
 }
 
-fn is_directly_in(folder: &str, path: &str) -> bool {
-    tree::parent(path) == folder
-}
-
 fn holds_module(tree: &dyn Tree, folder: &str) -> bool {
-    tree.below(folder).iter().any(|path| (is_code(path) || is_json(path)) && is_directly_in(folder, path))
+    tree.below(folder).iter().any(|path| tree::is_terraform(path) && tree::parent(path) == folder)
 }
 
 fn span_of(file: &Arc<SourceFile>, part: &impl hcl_edit::Span) -> Span {
@@ -76,7 +72,7 @@ impl Repository {
 
     /// Whether the code of an existing root module or Terragrunt folder is HCL.
     pub fn check_syntax(&self, folder: &str) -> Result<(), Diagnostics> {
-        let is_hcl = |path: &&String| (is_code(path) || path.ends_with(".hcl")) && is_directly_in(folder, path);
+        let is_hcl = |path: &&String| (is_code(path) || path.ends_with(".hcl")) && tree::parent(path) == folder;
         let paths = self.tree.below(folder).iter().filter(is_hcl);
         let mistakes: Vec<_> = paths.filter_map(|path| parse(&*self.tree, path, path).err()).collect();
         if mistakes.is_empty() { Ok(()) } else { Err(Diagnostics(mistakes)) }
@@ -99,7 +95,7 @@ impl Module {
         while let Some(folder) = waiting.pop() {
             for path in tree.below(&folder).iter().filter(|path| !path.contains(".tfstate")) {
                 let shown = format!("{below}{path}");
-                let contents = if is_code(path) && is_directly_in(&folder, path) {
+                let contents = if is_code(path) && tree::parent(path) == folder {
                     parse(tree, path, &shown).map(|(file, body)| {
                         let called = module.called(tree, &folder, &file, &body);
                         waiting.extend(called.into_iter().filter(|it| seen.insert(it.clone())));
@@ -119,7 +115,7 @@ impl Module {
                 files.insert(shown, contents);
             }
         }
-        if module.mistakes.is_empty() && !files.keys().any(|path| is_json(path) && is_directly_in(&module.folder, path))
+        if module.mistakes.is_empty() && !files.keys().any(|path| is_json(path) && tree::parent(path) == module.folder)
         {
             module.read_interface();
         }
@@ -147,7 +143,7 @@ impl Module {
 
     fn read_interface(&mut self) {
         let (mut inputs, mut outputs) = (Block::default(), Block::default());
-        let own = self.code.iter().filter(|(file, _)| is_directly_in(&self.folder, &file.path));
+        let own = self.code.iter().filter(|(file, _)| tree::parent(&file.path) == self.folder);
         for block in own.flat_map(|(_, body)| body.blocks()) {
             let Some(name) = block.labels.first().map(|label| label.as_str().to_owned()) else { continue };
             if block.has_ident("output") {

@@ -1,57 +1,31 @@
 //! Which providers a stack has, at which versions, and with which settings.
 
+mod known;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::Result;
-use serde::Deserialize;
-use serde::de::IgnoredAny;
 
+pub use self::known::Known;
+use self::known::known_as;
 use super::body::Owner;
-use super::expression::PathUse;
 use super::scope::Scope;
-use super::yaml::{self, Document, Node};
-use super::{CATALOG, Repository, Schemas, file_in, lineage};
-use crate::model::diagnostic::{Diagnostic, Diagnostics, suggest};
-use crate::model::provider::{Provider, locked_version, short_source, version};
+use super::yaml::{self, Node};
+use super::{Repository, Schemas, file_in};
+use crate::model::diagnostic::{Diagnostic, suggest};
+use crate::model::provider::{Provider, local_name, locked_version, version};
 use crate::model::schema::{self, ProviderSchema};
 use crate::model::settings::EngineSetting;
 use crate::model::source::Span;
-use crate::model::value::{Body, Item, Value};
+use crate::model::stack::LOCK_FILE;
+use crate::model::tree;
+use crate::model::value::Body;
 
 /// The local name of the engine's own provider.
 pub const BUILT_IN: &str = "terraform";
 
-/// An entry of the catalog's `providers.yaml`.
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Known {
-    pub source: String,
-    pub version: Option<String>,
-    #[serde(rename = "config")]
-    _config: IgnoredAny,
-    #[serde(skip)]
-    defaults: Option<Node>,
-    reads: Vec<String>,
-    may_read: Vec<String>,
-    writes: Vec<String>,
-    pub caller: Vec<String>,
-}
-
 impl Repository {
-    fn provider_catalog(&self) -> &Result<BTreeMap<String, Known>, Diagnostics> {
-        self.known_providers.get_or_init(|| {
-            let Some(document) = Document::open(&*self.catalog, "providers.yaml", CATALOG) else {
-                return Ok(BTreeMap::new());
-            };
-            let mut known: BTreeMap<String, Known> = document.parse()?;
-            for (name, known) in &mut known {
-                known.defaults = document.root.as_ref().and_then(|root| root.get(name)?.get("config")).cloned();
-            }
-            Ok(known)
-        })
-    }
-
     /// A provider as the catalog alone has it, for a state that outlives the provider's last entry.
     pub fn default_provider(&self, name: &str) -> Option<Provider> {
         let Known { source, version, .. } = self.known_providers().get(name)?;
@@ -76,11 +50,6 @@ impl Repository {
         let pinned = |pair: &yaml::Pair| Some((pair.key.to_string(), self.provider(folder, &pair.key)?));
         declared.iter().flat_map(Node::pairs).filter_map(pinned).collect()
     }
-
-    pub(super) fn known_providers(&self) -> &BTreeMap<String, Known> {
-        static NONE: BTreeMap<String, Known> = BTreeMap::new();
-        self.provider_catalog().as_ref().unwrap_or(&NONE)
-    }
 }
 
 pub struct Providers<'a> {
@@ -93,15 +62,6 @@ pub struct Providers<'a> {
     pinned: BTreeMap<String, Option<Provider>>,
     /// The configurations that entries use.
     used: BTreeSet<String>,
-}
-
-pub fn local_name(configuration: &str) -> &str {
-    configuration.split('.').next().unwrap_or(configuration)
-}
-
-/// The provider that a resource type belongs to unless its entry names another.
-pub fn implied_by(type_name: &str) -> &str {
-    type_name.split('_').next().unwrap_or(type_name)
 }
 
 fn is_source(source: &str) -> bool {
@@ -118,8 +78,8 @@ impl<'a> Providers<'a> {
         if let Err(mistakes) = repository.provider_catalog() {
             mistakes.0.iter().for_each(|mistake| scope.report(mistake.clone()));
         }
-        let mut locks = lineage(scope.stack).into_iter().rev().map(|folder| file_in(folder, ".terraform.lock.hcl"));
-        let lock = locks.find(|path| repository.has(path)).and_then(|path| {
+        let mut locks = tree::ancestors(scope.stack).map(|folder| file_in(folder, LOCK_FILE));
+        let lock = locks.find(|path| repository.tree.has(path)).and_then(|path| {
             match yaml::source(&*repository.tree, &path, &path) {
                 Ok(file) => Some(file.text.clone()),
                 Err(mistake) => scope.fail(mistake),
@@ -268,11 +228,6 @@ impl<'a> Providers<'a> {
     }
 }
 
-fn known_as<'a>(repository: &'a Repository, source: &str) -> Option<&'a Known> {
-    let source = short_source(source);
-    repository.known_providers().values().find(|known| known.source.eq_ignore_ascii_case(&source))
-}
-
 fn configure(
     scope: &mut Scope,
     name: &str,
@@ -293,28 +248,4 @@ fn configure(
     let mut items = scope.body(owner, &node, schema.and_then(ProviderSchema::config).as_deref());
     scope.anchor_paths(provider, "provider", &mut items);
     Body(items)
-}
-
-impl Scope<'_> {
-    /// Anchors the arguments that the catalog lists as paths of `owner`, such as `data.local_file`.
-    pub fn anchor_paths(&mut self, provider: &Provider, owner: &str, items: &mut [Item]) {
-        let Some(known) = known_as(self.repository, &provider.source) else { return };
-        let lists =
-            [(&known.reads, PathUse::Reads), (&known.may_read, PathUse::MayRead), (&known.writes, PathUse::Writes)];
-        for (list, usage) in lists {
-            for argument in list.iter().filter_map(|listed| listed.strip_prefix(owner)?.strip_prefix('.')) {
-                self.anchor_path(argument, usage, items);
-            }
-        }
-    }
-
-    pub fn anchor_path(&mut self, argument: &str, usage: PathUse, items: &mut [Item]) {
-        for item in items {
-            if let Item::Attribute { name, value, span } = item
-                && name == argument
-            {
-                *value = self.path_argument(span, value.clone(), usage).unwrap_or(Value::Null);
-            }
-        }
-    }
 }

@@ -10,12 +10,13 @@ use serde::de::IgnoredAny;
 
 use super::scope::Scope;
 use super::yaml::{Document, Kind, Node, typed};
-use super::{Repository, lineage, stack};
+use super::{Repository, stack};
 use crate::model::audit::AuditSettings;
 use crate::model::diagnostic::{Diagnostic, suggest};
 use crate::model::drift::{DriftSettings, Owners};
 use crate::model::gate::{CredentialSettings, GateSettings};
 use crate::model::settings::{EngineSetting, Settings};
+use crate::model::tree;
 
 const LOCK_TIMEOUT: Duration = Duration::from_secs(120);
 
@@ -118,7 +119,7 @@ impl Repository {
             add(&mut config, defaults);
             config = config.without(|key| CATALOG_ONLY.contains(&key));
         }
-        for folder in lineage(folder) {
+        for folder in Vec::from_iter(tree::ancestors(folder)).into_iter().rev() {
             for (merged, name) in [(&mut config, "config.yaml"), (&mut variables, "common_vars.yaml")] {
                 if let Some(document) = self.document(folder, name) {
                     add(merged, &document);

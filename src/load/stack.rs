@@ -8,11 +8,13 @@ use super::providers::Providers;
 use super::scope::Scope;
 use super::yaml::{Node, Pair, about_file};
 use super::{Repository, Schemas, file_in};
+use crate::model::address::entry_address;
 use crate::model::diagnostic::Diagnostic;
 use crate::model::provider::Provider;
 use crate::model::schema::Type;
 use crate::model::source::Span;
-use crate::model::stack::{Output, Stack, entry_address};
+use crate::model::stack::{Output, Stack};
+use crate::model::wiring::OWN_PREFIX;
 
 /// The top-level keys that are neither a resource type nor a variable.
 pub const SECTIONS: [&str; 4] = ["data", "module", "outputs", "forget"];
@@ -94,7 +96,7 @@ impl Scope<'_> {
         let section = root.get("outputs").filter(|section| self.expect_map("outputs", section));
         let output = |pair: &Pair| {
             let name = self.identifier("an output's name", &pair.key_node())?;
-            if name.starts_with("y_iac_") {
+            if name.starts_with(OWN_PREFIX) {
                 let mistake = Diagnostic::error("outputs that start with `y_iac_` are reserved");
                 self.report(mistake.at(&pair.span, "choose another name"));
             }

@@ -1,4 +1,4 @@
-//! Telling expressions from text that only looks like one.
+//! Notification expressions from text that only looks like one.
 
 use hcl_edit::expr::{Expression, TraversalOperator};
 use hcl_edit::visit::{Visit, visit_expr};

@@ -10,8 +10,9 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 
 use super::limits;
-use crate::model::diagnostic::{Diagnostic, Diagnostics, text};
+use crate::model::diagnostic::{Diagnostic, Diagnostics};
 use crate::model::source::{SourceFile, Span};
+use crate::model::text;
 use crate::model::tree::Tree;
 
 /// Cheap to clone, so that an alias shares what it names.
@@ -180,7 +181,7 @@ impl Document {
     pub fn open(tree: &dyn Tree, path: &str, shown_below: &str) -> Option<Self> {
         let short = path.strip_suffix(".yaml").map(|stem| format!("{stem}.yml"));
         let spellings = std::iter::once(path).chain(short.as_deref());
-        let mut found = spellings.filter(|path| tree.paths().binary_search_by(|it| it.as_str().cmp(path)).is_ok());
+        let mut found = spellings.filter(|path| tree.has(path));
         let path = found.next()?;
         let shown = format!("{shown_below}{path}");
         let mut mistakes = Vec::new();

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::address::is_within;
 use super::source::Location;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -106,8 +107,7 @@ impl Change {
                 Some((key, _)) => format!("{parent}.{key}"),
                 None => format!("{parent}[0]"),
             };
-            let inside =
-                path.strip_prefix(attribute).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']));
+            let inside = is_within(&path, attribute);
             open.push((indent, path));
             inside && !line.starts_with(' ')
         };

@@ -1,7 +1,5 @@
 //! Mistakes in a consumer's files.
 
-pub mod text;
-
 use serde::{Deserialize, Serialize};
 
 use super::source::{Location, Span};

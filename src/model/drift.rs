@@ -180,16 +180,3 @@ impl Verdict {
         matches!(self, Self::InSync | Self::Drifted)
     }
 }
-
-/// Whether `path` is `outer`, or an instance, member or attribute of it.
-pub fn is_within(path: &str, outer: &str) -> bool {
-    path.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
-}
-
-/// `*` stands for any text. Nothing else is special, because addresses hold brackets and quotes.
-pub fn wildcard(pattern: &str, text: &str) -> bool {
-    let Some((head, rest)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inner = text.strip_prefix(head).and_then(|text| text.strip_suffix(tail));
-    inner.and_then(|inner| middle.split('*').try_fold(inner, |rest, part| Some(rest.split_once(part)?.1))).is_some()
-}

@@ -58,6 +58,9 @@ pub struct Failure {
     /// A gate or a guard said no, which exits 3.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub refused: bool,
+    /// The service may have acted on the request all the same.
+    #[serde(skip)]
+    pub in_doubt: bool,
 }
 
 impl Failure {
@@ -74,6 +77,7 @@ impl Failure {
             location: None,
             detail: None,
             refused: false,
+            in_doubt: false,
         }
     }
 
@@ -85,6 +89,11 @@ impl Failure {
     /// Something is wrong with the machine or its tools.
     pub fn runner(message: impl Into<String>) -> Self {
         Self::new(Category::Runner, Owner::Platform, message)
+    }
+
+    /// The failure that an error carries. One that carries none is the runner's.
+    pub fn of(error: anyhow::Error) -> Self {
+        error.downcast().unwrap_or_else(|error| Self::runner(format!("{error:#}")))
     }
 
     /// A guard's refusal, which always has a way on.

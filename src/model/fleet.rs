@@ -11,6 +11,7 @@ use super::failure::{Category, Owner};
 use super::gate::Outcome;
 use super::record::{Record, Status};
 use super::time::Time;
+use super::words::word;
 
 /// Of the cache and of the figures.
 pub const FORMAT: u32 = 1;
@@ -150,7 +151,7 @@ pub struct ScanStep {
 impl From<Record> for Step {
     fn from(record: Record) -> Self {
         let faults = record.failures().map(|failure| Fault {
-            cause: failure.id.clone().unwrap_or_else(|| format!("{:?}", failure.category).to_lowercase()),
+            cause: failure.id.clone().unwrap_or_else(|| word(failure.category)),
             category: failure.category,
             owner: failure.owner,
             refused: failure.refused,

@@ -1,5 +1,6 @@
 //! The types that the stages hand to one another. Nothing here touches the outside world.
 
+pub mod address;
 pub mod audit;
 pub mod backend;
 pub mod change;
@@ -9,6 +10,7 @@ pub mod errors;
 pub mod failure;
 pub mod fleet;
 pub mod gate;
+pub mod lock;
 pub mod origin;
 pub mod plan;
 pub mod provider;
@@ -21,6 +23,7 @@ pub mod source;
 pub mod stack;
 pub mod state;
 pub mod surgery;
+pub mod text;
 pub mod time;
 pub mod tree;
 pub mod value;

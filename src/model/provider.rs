@@ -47,3 +47,13 @@ pub fn locked_version(lock: &str, source: &str) -> Option<String> {
     lines.find(|line| quoted(line, "provider").is_some_and(|found| short_source(&found) == wanted))?;
     lines.take_while(|line| !line.starts_with('}')).find_map(|line| quoted(line, "version"))
 }
+
+/// The provider of a configuration such as `azurerm.hub`.
+pub fn local_name(configuration: &str) -> &str {
+    configuration.split('.').next().unwrap_or(configuration)
+}
+
+/// The provider that a resource type belongs to unless its entry names another.
+pub fn implied_by(type_name: &str) -> &str {
+    type_name.split('_').next().unwrap_or(type_name)
+}

@@ -9,9 +9,9 @@ use super::diagnostic::Problem;
 use super::drift::Scan;
 use super::failure::Failure;
 use super::gate::GateReport;
+use super::lock::Lock;
 use super::origin::Origin;
 use super::selection::Matrix;
-use super::state::Lock;
 use super::surgery::Surgery;
 use super::time::Time;
 

@@ -7,8 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::audit::AuditSettings;
 use super::backend::Backend;
-use super::drift::{DriftSettings, Owners};
+use super::drift::{DriftSettings, Owners, Team};
 use super::gate::{CredentialSettings, GateSettings};
+
+pub const CONFIG_FILES: [&str; 2] = ["config.yaml", "config.yml"];
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {
@@ -29,8 +31,8 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn is_single_unit(&self) -> bool {
-        self.single_unit
+    pub fn team(&self) -> Option<Team> {
+        self.owners.get(self.owner.as_ref()?).cloned()
     }
 
     pub fn is_production(&self) -> bool {

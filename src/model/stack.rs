@@ -130,7 +130,7 @@ impl Entry {
 
 impl Stack {
     pub fn outputs_unit(&self) -> &'static str {
-        if self.settings.is_single_unit() { SINGLE_UNIT } else { OUTPUTS_UNIT }
+        if self.settings.single_unit { SINGLE_UNIT } else { OUTPUTS_UNIT }
     }
 
     /// The configuration that `aws` or `azurerm.hub` names.
@@ -180,20 +180,6 @@ impl Stack {
     }
 
     pub fn secrets(&self) -> BTreeSet<&str> {
-        self.references(&BTreeSet::new())
-            .into_iter()
-            .filter_map(|reference| match reference {
-                Reference::Secret(name) => Some(name.as_str()),
-                _ => None,
-            })
-            .collect()
+        super::value::secrets(&self.references(&BTreeSet::new()))
     }
-}
-
-/// The entry that an instance belongs to: `aws_subnet.web` for `aws_subnet.web["a"]`, and
-/// `module.vpc__edge` for anything inside that module.
-pub fn entry_address(instance: &str) -> &str {
-    let dots = if instance.starts_with("data.") { 2 } else { 1 };
-    let head = instance.split('[').next().unwrap_or(instance);
-    head.match_indices('.').nth(dots).map_or(head, |(at, _)| &head[..at])
 }

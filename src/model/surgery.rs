@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::state::Lock;
+use super::lock::Lock;
 
 mod auto_import;
 

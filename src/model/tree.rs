@@ -11,6 +11,10 @@ pub trait Tree: Send + Sync {
     /// `None` when there is no such file.
     fn read(&self, path: &str) -> io::Result<Option<Vec<u8>>>;
 
+    fn has(&self, path: &str) -> bool {
+        self.paths().binary_search_by(|own| own.as_str().cmp(path)).is_ok()
+    }
+
     /// So that a huge file can be refused without being read.
     fn size(&self, path: &str) -> io::Result<Option<u64>> {
         Ok(self.read(path)?.map(|bytes| bytes.len() as u64))
@@ -78,4 +82,18 @@ pub fn inside<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
         Some("") => Some("."),
         rest => rest?.strip_prefix('/'),
     }
+}
+
+/// A path, then each folder above it, ending with `.`.
+pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |path| (*path != ".").then(|| parent(path)))
+}
+
+pub fn file_name(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
+}
+
+/// Whether the engines read this file as part of a module.
+pub fn is_terraform(path: &str) -> bool {
+    [".tf", ".tofu", ".tf.json", ".tofu.json"].iter().any(|ending| path.ends_with(ending))
 }

@@ -1,5 +1,7 @@
 //! An entry's arguments, typed and with their variables already put in.
 
+use std::collections::BTreeSet;
+
 use super::source::Span;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -62,6 +64,13 @@ pub enum Reach {
     Attribute(String),
     /// Anything else. The reference stands for the address alone.
     Whole,
+}
+
+/// The names of the secrets among some references.
+pub fn secrets<'a>(references: &[&'a Reference]) -> BTreeSet<&'a str> {
+    let name =
+        |reference: &&'a Reference| if let Reference::Secret(name) = reference { Some(name.as_str()) } else { None };
+    references.iter().filter_map(name).collect()
 }
 
 impl Reach {

@@ -6,11 +6,12 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 use sha2::{Digest, Sha256};
 
-pub use super::state::EXPORTS_OUTPUT;
 use super::state::{MARKER_PREFIX, State};
 
 /// Starts the name of every output and variable that is Y-IaC's own.
 pub const OWN_PREFIX: &str = "y_iac_";
+/// The output through which a unit hands values to other units and stacks.
+pub const EXPORTS_OUTPUT: &str = "y_iac_exports";
 pub const OUTPUT_FACTS: &str = "y_iac_output_facts";
 pub const PROVIDER_SETTINGS: &str = "y_iac_provider_settings";
 pub const READS_VARIABLE: &str = "y_iac_reads";

@@ -4,3 +4,14 @@
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
+
+/// The record's word for a status, a category, an owner or an outcome.
+pub fn word(value: impl std::fmt::Debug) -> String {
+    format!("{value:?}").to_lowercase()
+}
+
+/// Text as one argument of a command that a person will paste.
+pub fn shell_word(text: &str) -> String {
+    let plain = text.chars().all(|letter| letter.is_alphanumeric() || "_-./".contains(letter));
+    if plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}

@@ -11,10 +11,10 @@ use serde::{Deserialize, Serialize};
 use crate::host::env::Vars;
 use crate::host::storage::{PARALLEL, Storage};
 use crate::host::{mask, threads};
+use crate::model::address::entry_address;
 use crate::model::audit::{Entry, FORMAT, Key, Subject};
 use crate::model::drift::Scan;
 use crate::model::failure::{Category, Failure, Owner};
-use crate::model::stack::entry_address;
 use crate::model::time::{self, Time};
 
 /// A first apply may touch thousands of addresses, and each costs the index one request.

@@ -10,9 +10,8 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use zip::write::SimpleFileOptions;
 
-use super::github::encoded;
 use crate::host::env;
-use crate::host::http::{Request, Response};
+use crate::host::http::{Request, Response, encode};
 use crate::model::time;
 
 const SERVICE: &str = "The artifact service";
@@ -80,7 +79,7 @@ impl Artifacts {
         let mut blocks = String::new();
         for (index, block) in zip.chunks(BLOCK).enumerate() {
             let id = STANDARD.encode(format!("{index:06}"));
-            let request = Request::put(SERVICE, &format!("{url}&comp=block&blockid={}", encoded(&id)));
+            let request = Request::put(SERVICE, &format!("{url}&comp=block&blockid={}", encode(&id)));
             request.body("application/octet-stream", block.to_vec()).send()?.ok()?;
             blocks += &format!("<Latest>{id}</Latest>");
         }

@@ -113,13 +113,6 @@ impl GitHub {
     }
 }
 
-/// Text as one part of a path, or as a value in a query.
-pub fn encoded(text: &str) -> String {
-    const KEPT: &percent_encoding::AsciiSet =
-        &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
-    percent_encoding::utf8_percent_encode(text, KEPT).to_string()
-}
-
 fn broken(error: octocrab::Error) -> Broken {
     let mut causes = std::iter::successors(error.source(), |&cause| cause.source());
     match causes.find_map(|cause| cause.downcast_ref::<reqwest::Error>()) {

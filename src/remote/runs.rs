@@ -9,7 +9,8 @@ use http::Method;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::github::{GitHub, encoded};
+use super::github::GitHub;
+use crate::host::http::encode;
 use crate::model::failure::{Category, Failure, Owner};
 use crate::model::fleet::{Ending, Repository, Step, WorkflowRun};
 use crate::model::record::{self, Record};
@@ -164,7 +165,7 @@ impl Collector {
     fn runs(&self, name: &str, (from, to): (Time, Time), runs: &mut BTreeMap<u64, Run>) -> Result<()> {
         let stamp = |time: Time| time.format("%Y-%m-%dT%H:%M:%SZ");
         let route =
-            format!("/repos/{name}/actions/runs?created={}&", encoded(&format!("{}..{}", stamp(from), stamp(to))));
+            format!("/repos/{name}/actions/runs?created={}&", encode(&format!("{}..{}", stamp(from), stamp(to))));
         for number in 1..=RESULT_CAP / PAGE {
             let page: Page<Run> = self.page(&route, number)?;
             if page.total_count >= RESULT_CAP && from < to {

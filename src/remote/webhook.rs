@@ -3,16 +3,10 @@
 use serde_json::Value as Json;
 
 use crate::host::{env, http, mask};
+use crate::model::failure::Failure;
 
 pub struct Webhook {
     url: String,
-}
-
-/// Why a message was not accepted.
-pub struct Miss {
-    pub reason: String,
-    /// It may have arrived all the same, so it must not be sent again.
-    pub unsure: bool,
 }
 
 impl Webhook {
@@ -27,17 +21,10 @@ impl Webhook {
         self.url == other.url
     }
 
-    pub fn post(&self, service: &str, headers: &[(&str, String)], body: &Json) -> Result<(), Miss> {
+    /// A message whose failure is `in_doubt` must not be sent again.
+    pub fn post(&self, service: &str, headers: &[(&str, String)], body: &Json) -> Result<(), Failure> {
         let request = http::Request::post(service, &self.url).json(body);
-        match headers.iter().fold(request, |request, (name, value)| request.header(name, value)).send() {
-            Ok(reply) if reply.success() => Ok(()),
-            Ok(reply) => Err(Miss { reason: reply.failure().message, unsure: reply.status == 504 }),
-            Err(error) => Err(Miss { reason: error.to_string(), unsure: is_lost(&error) }),
-        }
+        let request = headers.iter().fold(request, |request, (name, value)| request.header(name, value));
+        request.send().and_then(http::Response::ok).map(drop).map_err(Failure::of)
     }
-}
-
-/// Whether a request went out and no reply came back.
-pub(super) fn is_lost(error: &anyhow::Error) -> bool {
-    error.to_string().starts_with("no reply from")
 }

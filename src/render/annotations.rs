@@ -1,6 +1,6 @@
 //! Workflow commands that put problems, failures and findings on their YAML lines.
 
-use super::markdown::wording::{self, cut};
+use super::wording::{self, cut};
 use crate::model::diagnostic::{Problem, Severity};
 use crate::model::failure::Failure;
 use crate::model::gate::Outcome;

@@ -2,7 +2,8 @@
 
 use serde_json::{Value as Json, json};
 
-use super::ticket::notice::{Notice, line};
+use super::notice::Notice;
+use super::wording::line;
 
 /// Teams takes about 28 KB and has been seen to refuse 21.
 const TEAMS_LIMIT: usize = 20_000;

@@ -8,9 +8,10 @@ pub use html::page;
 pub use metrics::{exposition, samples};
 
 use super::markdown::escape::{row, text};
-use super::markdown::wording::{count, some_of};
+use super::wording::some_of;
 use crate::model::fleet::{Alarm, Figures, Slo};
 use crate::model::time::Time;
+use crate::model::words::count;
 
 /// Keeps the summary far below GitHub's limit. The page and the JSON have every row.
 const MOST_ROWS: usize = 60;

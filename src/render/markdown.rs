@@ -2,17 +2,17 @@
 
 pub mod escape;
 mod fit;
-pub mod wording;
 
 use escape::{code, row, text};
 use fit::{Item, Kind, Section};
-use wording::{Tone, cut};
 
+use super::wording::{self, Tone, cut};
 use crate::model::change::{Action, Cause, Change, Totals};
 use crate::model::failure::Failure;
 use crate::model::gate::{GateReport, Outcome};
 use crate::model::record::{Record, StackResult, Status};
 use crate::model::source::Location;
+use crate::model::words::{count, word};
 
 /// GitHub takes 65,536 characters. This many bytes leave room for a marker.
 pub const COMMENT_LIMIT: usize = 65_000;
@@ -134,7 +134,7 @@ fn stacks(record: &Record) -> Section {
 }
 
 fn outcome(gate: &GateReport) -> String {
-    let word = wording::word(gate.outcome);
+    let word = word(gate.outcome);
     if gate.blocks { format!("**{word}**") } else { word }
 }
 
@@ -183,13 +183,13 @@ fn gates(record: &Record) -> [Section; 2] {
         let at = if finding.location.is_some() { place(finding.location.as_ref()) } else { code(&stack.name) };
         let address = finding.address.as_deref().map(code).unwrap_or_default();
         let words = text(&cut(&wording::finding(finding), 1000));
-        row(&[wording::word(finding.outcome), code(&finding.rule), address, at, words]).into()
+        row(&[word(finding.outcome), code(&finding.rule), address, at, words]).into()
     });
     let items: Vec<Item> = rows.collect();
     let open = format!(
         "\n<details{}><summary>{}</summary>\n\n{}",
         if blocks { " open" } else { "" },
-        wording::count(items.len(), "gate finding"),
+        count(items.len(), "gate finding"),
         header(&["Outcome", "Rule", "Address", "Where", "Finding"])
     );
     [

@@ -11,7 +11,7 @@ use crate::model::record::{Record, StackResult};
 
 const NOT_IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
-/// `root` is the root's path in the checkout, and empty when they are the same.
+/// `root` is the root's path in the checkout, and `.` when they are the same.
 pub fn log(record: &Record, root: &str) -> Json {
     let (mut rules, mut results, mut notices) = (BTreeMap::new(), Vec::new(), Vec::new());
     for stack in &record.stacks {
@@ -49,7 +49,7 @@ pub fn log(record: &Record, root: &str) -> Json {
 fn result(stack: &StackResult, finding: &Finding, root: &str) -> Json {
     // Code scanning refuses a result without a file.
     let (file, line) = finding.location.as_ref().map_or((&stack.name, 1), |location| (&location.file, location.line));
-    let path = if root.is_empty() { file.clone() } else { format!("{root}/{file}") };
+    let path = if root == "." { file.clone() } else { format!("{root}/{file}") };
     let address = finding.address.as_deref().unwrap_or(&stack.name);
     let text = match &finding.fix {
         Some(fix) => format!("{address}: {}. {fix}", finding.message.trim_end_matches('.')),

@@ -2,12 +2,13 @@
 
 use anstyle::{AnsiColor, Style};
 
-use super::markdown::wording::{self, Tone};
+use super::wording::{self, Tone};
 use crate::model::change::{Action, Change, Totals};
 use crate::model::diagnostic::{Problem, Severity};
 use crate::model::failure::Failure;
 use crate::model::gate::{GateReport, Outcome};
 use crate::model::record::{Record, StackResult, Status};
+use crate::model::words::word;
 
 const PLAIN: Style = Style::new();
 const DIM: Style = Style::new().dimmed();
@@ -117,11 +118,11 @@ impl Page {
             Outcome::Advisory | Outcome::Overridden | Outcome::Skipped => YELLOW,
         };
         let summary = gate.summary.as_ref().map(|summary| format!(": {summary}")).unwrap_or_default();
-        self.lines(style(gate.outcome), 2, &format!("gate {} {}{summary}", gate.name, wording::word(gate.outcome)));
+        self.lines(style(gate.outcome), 2, &format!("gate {} {}{summary}", gate.name, word(gate.outcome)));
         for finding in &gate.findings {
             let address = finding.address.as_ref().map(|address| format!(" on {address}")).unwrap_or_default();
             let place = finding.location.as_ref().map(|location| format!(" at {location}")).unwrap_or_default();
-            let title = format!("{} {}{address}{place}", wording::word(finding.outcome), finding.rule);
+            let title = format!("{} {}{address}{place}", word(finding.outcome), finding.rule);
             self.line(style(finding.outcome), 4, &title);
             self.lines(PLAIN, 6, &wording::finding(finding));
         }

@@ -1,10 +1,8 @@
 //! A Jira ticket's description and comments.
 
-pub mod notice;
-
 use serde_json::{Value as Json, json};
 
-use self::notice::Notice;
+use super::notice::Notice;
 use crate::model::drift::MARKER;
 
 /// Jira takes 32,767 characters, and may count the whole document.

@@ -1,10 +1,11 @@
 //! The audit history as text.
 
-use super::markdown::wording::word;
-use super::ticket::notice::{cause, line};
+use super::notice::cause;
+use super::wording::line;
 use crate::model::audit::{Event, Moment, Spell, Timeline};
 use crate::model::change::Cause;
 use crate::model::time::Time;
+use crate::model::words::word;
 
 /// How many of an entry's changes are listed.
 const MOST_CHANGES: usize = 20;

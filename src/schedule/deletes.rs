@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::uses::{Uses, resource};
+use super::uses::Uses;
 use super::{Placed, guards};
+use crate::model::address::without_keys;
 use crate::model::failure::Failure;
 use crate::model::stack::Graph;
 
@@ -49,7 +50,7 @@ impl<'a> Deletes<'a> {
         let names = new_names(changes);
 
         let must_go_first = |placed: &&Placed| {
-            let node = resource(placed.stored());
+            let node = without_keys(placed.stored());
             let entry = graph.entry(&placed.change.address);
             // Deleting it later would collide with, or destroy, its successor under a new label.
             let reborn = placed.change.change.is(&["delete"])
@@ -64,7 +65,7 @@ impl<'a> Deletes<'a> {
         let (mut early, others): (Vec<_>, Vec<_>) = gone.into_iter().partition(must_go_first);
         let above_early = uses.users_of(stored(&early));
         let (drawn, mut late): (Vec<_>, Vec<_>) =
-            others.into_iter().partition(|placed| above_early.contains(&resource(placed.stored())));
+            others.into_iter().partition(|placed| above_early.contains(&without_keys(placed.stored())));
         early.extend(drawn);
         late.retain(|placed| !placed.declared);
         guards::skipped_provisioners(graph, &early)?;
@@ -104,7 +105,7 @@ pub fn batches<'a>(deletes: &[&'a Placed<'a>], uses: &Uses) -> Vec<Batch<'a>> {
         let free_in = |unit: &str| -> Vec<&Placed> {
             let others = pending.iter().filter(|(other, _)| **other != unit).flat_map(|(_, group)| group);
             let held = uses.used_by(others.map(|placed| placed.stored()));
-            pending[unit].iter().copied().filter(|placed| !held.contains(&resource(placed.stored()))).collect()
+            pending[unit].iter().copied().filter(|placed| !held.contains(&without_keys(placed.stored()))).collect()
         };
         let options = || pending.keys().map(|&unit| (unit, free_in(unit)));
         let whole = options().find(|(unit, free)| free.len() == pending[unit].len());
@@ -116,7 +117,7 @@ pub fn batches<'a>(deletes: &[&'a Placed<'a>], uses: &Uses) -> Vec<Batch<'a>> {
         let addresses: Vec<_> = taken.iter().map(|placed| placed.stored().to_owned()).collect();
         let users = uses.users_of(addresses.iter().map(String::as_str));
         let first = |batch: &Batch| {
-            batch.unit == unit || batch.addresses.iter().any(|address| users.contains(&resource(address)))
+            batch.unit == unit || batch.addresses.iter().any(|address| users.contains(&without_keys(address)))
         };
         let after = (0..batches.len()).filter(|&at| first(&batches[at])).collect();
         let done: BTreeSet<_> = addresses.iter().map(String::as_str).collect();

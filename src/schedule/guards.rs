@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Placed;
+use crate::model::address::entry_address;
 use crate::model::failure::Failure;
 use crate::model::stack::{Entry, Graph, Stack};
 use crate::model::value::{Code, Value};
@@ -11,7 +12,7 @@ use crate::model::value::{Code, Value};
 pub fn misplaced(stack: &Stack, graph: &Graph, all: &[Placed]) -> Result<(), Failure> {
     for placed in all.iter().filter(|placed| placed.declared) {
         if let Some(entry) = graph.entry(&placed.change.address).filter(|entry| entry.unit != placed.unit) {
-            let address = crate::model::stack::entry_address(placed.stored());
+            let address = entry_address(placed.stored());
             let message = format!(
                 "{address} is in the state of unit {}, but its entry belongs to unit {}",
                 placed.unit, entry.unit
@@ -32,7 +33,7 @@ pub fn create_before_destroy(graph: &Graph, changes: &[Placed]) -> Result<(), Fa
         let addresses: BTreeSet<_> = changes
             .iter()
             .filter(|placed| wanted(placed))
-            .map(|placed| crate::model::stack::entry_address(&placed.change.address))
+            .map(|placed| entry_address(&placed.change.address))
             .collect();
         addresses.into_iter().filter_map(|address| graph.entry(address)).collect::<Vec<_>>()
     };

@@ -12,6 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use deletes::Deletes;
 use uses::Uses;
 
+use crate::model::address::without_keys;
 use crate::model::failure::Failure;
 use crate::model::plan::{RawPlan, ResourceChange};
 use crate::model::stack::{Graph, Stack};
@@ -77,13 +78,13 @@ pub struct Places<'a> {
 impl<'a> Places<'a> {
     pub fn of(stack: &'a Stack, states: &'a States) -> Self {
         let held = states.iter().flat_map(|(unit, state)| {
-            state.objects().map(move |object| (uses::resource(&object.address()), unit.as_str()))
+            state.objects().map(move |object| (without_keys(&object.address()), unit.as_str()))
         });
         Self { graph: Graph::of(stack), held: held.collect() }
     }
 
     fn holder(&self, address: &str) -> Option<&'a str> {
-        self.held.get(&uses::resource(address)).copied()
+        self.held.get(&without_keys(address)).copied()
     }
 
     pub fn unit(&self, address: &str, previous: Option<&str>) -> Option<&'a str> {

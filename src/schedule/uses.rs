@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::stack::{Graph, entry_address};
+use crate::model::address::{entry_address, without_keys};
+use crate::model::stack::Graph;
 use crate::model::state::States;
 use crate::model::wiring::marker;
 
@@ -20,9 +21,9 @@ impl Uses {
         let mut this = Self::default();
         for state in states.values() {
             // The engine keeps an old dependency until the object is next changed.
-            let present: BTreeSet<_> = state.resources.iter().map(|stored| resource(&stored.address())).collect();
+            let present: BTreeSet<_> = state.resources.iter().map(|stored| without_keys(&stored.address())).collect();
             for object in state.objects() {
-                let node = resource(&object.address());
+                let node = without_keys(&object.address());
                 this.link(&marker(entry_address(&node)), &node);
                 let recorded =
                     object.instances.iter().filter_map(|instance| instance["dependencies"].as_array()).flatten();
@@ -33,7 +34,7 @@ impl Uses {
         }
         // An imported or moved object has no recorded edges, so the declared ones stand in.
         for object in states.values().flat_map(|state| state.objects()) {
-            let node = resource(&object.address());
+            let node = without_keys(&object.address());
             let Some(entry) = graph.entry(&node) else { continue };
             for upstream in graph.upstream(entry).into_iter().filter(|other| other.unit != entry.unit) {
                 let used = marker(&upstream.address());
@@ -53,12 +54,12 @@ impl Uses {
 
     /// The resources that use any of these instances, however indirectly.
     pub fn users_of<'a>(&self, instances: impl IntoIterator<Item = &'a str>) -> BTreeSet<&String> {
-        reach(&self.users, instances.into_iter().map(resource))
+        reach(&self.users, instances.into_iter().map(without_keys))
     }
 
     /// The resources that any of these instances use, however indirectly.
     pub fn used_by<'a>(&self, instances: impl IntoIterator<Item = &'a str>) -> BTreeSet<&String> {
-        reach(&self.uses, instances.into_iter().map(resource))
+        reach(&self.uses, instances.into_iter().map(without_keys))
     }
 }
 
@@ -69,22 +70,4 @@ fn reach(edges: &Edges, start: impl IntoIterator<Item = String>) -> BTreeSet<&St
         next.extend(nodes.iter().filter(|node| found.insert(*node)).filter_map(|node| edges.get(node)));
     }
     found
-}
-
-/// An address without its instance keys, which is how state names a dependency.
-pub fn resource(address: &str) -> String {
-    let mut out = String::new();
-    let (mut in_key, mut in_text, mut escaped) = (false, false, false);
-    for c in address.chars() {
-        match c {
-            _ if escaped => escaped = false,
-            '\\' if in_text => escaped = true,
-            '"' => in_text = !in_text,
-            _ if in_text => {}
-            '[' | ']' => in_key = c == '[',
-            _ if in_key => {}
-            _ => out.push(c),
-        }
-    }
-    out
 }

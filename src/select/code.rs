@@ -14,9 +14,9 @@ use hcl_edit::structure::{Block, Body};
 pub use footprint::Footprint;
 pub use terragrunt::reads_output;
 
-use crate::model::diagnostic::text;
 use crate::model::source::{SourceFile, Span};
-use crate::model::tree::{self, Tree};
+use crate::model::text;
+use crate::model::tree::{self, Tree, is_terraform};
 
 const TERRAGRUNT_FILES: [&str; 2] = ["terragrunt.hcl", "terragrunt.hcl.json"];
 
@@ -31,17 +31,9 @@ struct File {
     body: Body,
 }
 
-fn is_terraform(path: &str) -> bool {
-    [".tf", ".tofu", ".tf.json", ".tofu.json"].iter().any(|ending| path.ends_with(ending))
-}
-
 impl Code {
     pub fn new(tree: Arc<dyn Tree>) -> Self {
         Self { tree, parsed: Mutex::default() }
-    }
-
-    pub fn has(&self, path: &str) -> bool {
-        self.tree.paths().binary_search_by(|own| own.as_str().cmp(path)).is_ok()
     }
 
     /// Whether a folder holds a module or a `terragrunt.hcl`.
@@ -50,7 +42,7 @@ impl Code {
     }
 
     fn terragrunt_file(&self, folder: &str) -> Option<String> {
-        TERRAGRUNT_FILES.iter().filter_map(|name| tree::join(folder, name)).find(|path| self.has(path))
+        TERRAGRUNT_FILES.iter().filter_map(|name| tree::join(folder, name)).find(|path| self.tree.has(path))
     }
 
     /// The files of the module in a folder.

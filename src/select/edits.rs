@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 use std::io;
 use std::sync::Arc;
 
-use crate::model::tree::{self, Tree};
-use crate::select::ancestors;
+use crate::model::tree::{self, Tree, ancestors};
 
 /// Added, edited and removed paths. One may be a folder: a submodule, or a link to a folder.
 #[derive(Clone, Default)]

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::edits::Edits;
 use crate::model::gate::is_secrets_file;
-use crate::model::provider::Provider;
-use crate::model::settings::Settings;
+use crate::model::provider::{Provider, local_name};
+use crate::model::settings::{CONFIG_FILES, Settings};
 use crate::model::stack::{Entry, EntryKind, ModuleSource, Stack};
 use crate::model::tree;
-use crate::select::ancestors;
+use crate::model::tree::ancestors;
 
 /// How many paths a reason names.
 const NAMED: usize = 3;
@@ -25,7 +25,7 @@ pub fn naming<S: AsRef<str> + Ord>(what: &str, paths: impl IntoIterator<Item = S
 pub fn of_yaml(base: &Stack, head: &Stack, edits: &Edits) -> Vec<String> {
     let edited = |stem: &'static str| {
         let sources = base.sources.iter().chain(&head.sources).filter(|path| edits.of(path).is_some());
-        sources.filter(move |path| path.rsplit('/').next().is_some_and(|name| name.starts_with(stem)))
+        sources.filter(move |path| tree::file_name(path).starts_with(stem))
     };
 
     let declared = base.entries.len() != head.entries.len()
@@ -76,7 +76,7 @@ fn changed_modules<'a>(base: &Stack, head: &'a Stack) -> Vec<&'a str> {
 fn used_providers(stack: &Stack) -> BTreeMap<&str, &Provider> {
     let opaque = stack.entries.iter().any(|entry| matches!(entry.kind, EntryKind::Module(ModuleSource::Remote { .. })));
     let names = stack.entries.iter().flat_map(|entry| &entry.providers);
-    let used: BTreeSet<_> = names.filter_map(|name| name.split('.').next()).collect();
+    let used: BTreeSet<_> = names.map(|name| local_name(name)).collect();
     let providers = stack.providers.iter().map(|(name, provider)| (name.as_str(), provider));
     providers.filter(|(name, _)| opaque || used.contains(name)).collect()
 }
@@ -89,7 +89,7 @@ pub fn settings_differ(base: &Settings, head: &Settings) -> bool {
 
 /// The edited settings files at or above a folder.
 pub fn of_settings(folder: &str, edits: &Edits) -> Option<String> {
-    let files = ancestors(folder).flat_map(|above| ["config.yaml", "config.yml"].map(|name| tree::join(above, name)));
+    let files = ancestors(folder).flat_map(|above| CONFIG_FILES.map(|name| tree::join(above, name)));
     naming("its settings changed", files.flatten().filter(|path| edits.of(path).is_some()))
 }
 
@@ -103,7 +103,7 @@ pub struct Shared<'a> {
 impl<'a> Shared<'a> {
     pub fn new(edits: &'a Edits) -> Self {
         let mut secrets: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for path in edits.below(".").filter(|path| path.rsplit('/').next().is_some_and(is_secrets_file)) {
+        for path in edits.below(".").filter(|path| is_secrets_file(tree::file_name(path))) {
             secrets.entry(tree::parent(path)).or_default().push(path);
         }
         let judging = |path: &&str| !path.ends_with(".md") && !path.ends_with("_test.rego");

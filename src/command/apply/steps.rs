@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 
 use super::log::Log;
 use crate::command::failure::describe;
-use crate::command::generate::{backend_of, own_folder, write};
+use crate::command::generate::write;
 use crate::command::preview::{Flat, Preview, providers_held, stored_exports};
 use crate::command::session::Session;
 use crate::engine::terragrunt::Unit;
@@ -18,11 +18,12 @@ use crate::engine::{redact, stack_plan};
 use crate::generate::{self, Module, Runner, Units};
 use crate::host::threads::{self, lock};
 use crate::host::{console, disk, process};
+use crate::model::address::entry_address;
 use crate::model::failure::{Category, Failure, Owner};
 use crate::model::plan::RawPlan;
 use crate::model::record::StackResult;
 use crate::model::review::Intent;
-use crate::model::stack::{LOCK_FILE, entry_address};
+use crate::model::stack::LOCK_FILE;
 use crate::model::state::{State, States};
 use crate::model::wiring::{self, Source};
 use crate::model::words::count;
@@ -99,7 +100,7 @@ pub fn run(
 
 impl Steps<'_> {
     fn write_root(&self) -> Result<()> {
-        let backend = self.preview.access.backend.as_ref().map_or_else(|| backend_of(&self.preview.stack), Ok)?;
+        let backend = &self.flat.store.backend;
         let sources: Vec<_> = self.flat.providers.versions.keys().cloned().collect();
         let (repository, providers) = (self.session.root.to_string_lossy(), self.flat.providers.dir.to_string_lossy());
         let runner = Runner::YIac { repository: &repository, providers: &providers, sources: &sources };
@@ -196,7 +197,7 @@ impl Steps<'_> {
         }
         // Also after a failure, whose text may quote a secret that has just been made.
         let stored = self.stored(&step.unit).map(|state| {
-            redact::learn_state(&stack_plan::truly_marked(&state));
+            redact::learn_state(&state);
             lock(&self.states).insert(step.unit.clone(), state);
         });
         applied.and(stored)?;
@@ -244,9 +245,12 @@ impl Steps<'_> {
     /// Keeps the only copy of a state, which would be deleted with the run's folder.
     fn rescue(&self, step: &Step, state: &[u8], applied: Result<()>) -> Result<Failure> {
         let name = format!("{}-{}.tfstate", self.session.run_id, step.unit);
-        let keep = |dir: PathBuf| disk::replace(&dir.join(&name), state).map(|()| dir.join(&name));
-        let path =
-            own_folder(self.session).and_then(|dir| keep(dir.join(".unsaved"))).or_else(|_| keep(std::env::temp_dir()));
+        let keep = |dir: PathBuf| disk::save_private(&dir.join(&name), state).map(|()| dir.join(&name));
+        let path = self
+            .session
+            .own_folder()
+            .and_then(|dir| keep(dir.join(".unsaved")))
+            .or_else(|_| keep(std::env::temp_dir()));
         let path = path.context("the backend did not take the state, and no copy could be written")?;
         let stack = &self.preview.stack.name;
         let message = format!(

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{declared, reads};
+use super::declared;
 use crate::command::roots::{self, Checkout};
 use crate::command::session::Session;
 use crate::host::{git, threads};
@@ -32,7 +32,7 @@ impl<'a> Comparison<'a> {
     pub fn with(session: &'a Session, commit: String) -> Result<Self> {
         let difference = git::difference(&session.root, &commit)?;
         let all_edits = Edits(difference.paths);
-        let edits = all_edits.within(&roots::position(session).1);
+        let edits = all_edits.within(&session.root_from_top());
         let before = Before::new(difference.base, session.repository()?.tree.clone(), edits.clone());
         let base = Repository::open(Arc::new(before), session.catalog.tree.clone());
         // A change may well be the one that mends the settings.
@@ -51,7 +51,7 @@ impl<'a> Comparison<'a> {
             };
             let mut reasons = self.reasons(&stack)?;
             reasons.extend(shared.reasons(&stack));
-            Ok((reasons, reads(self.session, &stack)))
+            Ok((reasons, self.session.reads(&stack)))
         };
         let compared = threads::map(&Vec::from_iter(stacks), threads::default_limit(), compare);
         let gone: Vec<_> =

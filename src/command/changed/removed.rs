@@ -9,7 +9,6 @@ use super::compare::Comparison;
 use super::declared;
 use crate::command::preflight;
 use crate::command::roots::{self, Checkout};
-use crate::engine::store::Store;
 use crate::host::{git, threads};
 use crate::model::failure::Failure;
 use crate::model::record::{StackResult, Status};
@@ -58,9 +57,8 @@ impl Guard<'_> {
         let renamed = self.new_name(&name, kind);
         result.reasons.push(renamed.map_or("it was removed".to_owned(), |new| format!("it was renamed to {new}")));
         // A stack with mistakes in its resources still says where its state is.
-        let bare =
-            || base.settings(&name).map(|settings| Stack { name: name.clone(), kind, settings, ..Stack::default() });
-        let mut stack = declared(base, &name, kind).or_else(|_| bare())?;
+
+        let mut stack = declared(base, &name, kind).or_else(|_| base.bare(&name, kind))?;
         session.anchor(&mut stack.settings);
         result.environment.clone_from(&stack.settings.environment);
         result.owner.clone_from(&stack.settings.owner);
@@ -90,11 +88,10 @@ impl Guard<'_> {
         if stack.settings.backend.is_none() {
             return Ok(Vec::new());
         }
-        let access = preflight::state_only(self.comparison.session, stack)?;
-        let Some(backend) = &access.backend else { return Ok(Vec::new()) };
+        let store = preflight::state_only(self.comparison.session, stack)?.store()?;
         let units: BTreeSet<_> =
             stack.entries.iter().filter(|entry| !entry.is_data()).map(|entry| entry.unit.as_str()).collect();
-        let snapshot = Store::open(backend, &access.engine)?.read(&stack.name, &Vec::from_iter(units))?;
+        let snapshot = store.read(&stack.name, &Vec::from_iter(units))?;
         result.notes.extend(snapshot.caveat);
         Ok(snapshot.states.into_values().collect())
     }

@@ -7,10 +7,11 @@ use serde_json::Value as Json;
 use crate::command::session::Session;
 use crate::host::{mask, process};
 use crate::model::drift::{Team, Variable};
+use crate::model::failure::Failure;
 use crate::model::settings::Settings;
-use crate::remote::webhook::{Miss, Webhook};
+use crate::remote::webhook::Webhook;
 use crate::render::cards;
-use crate::render::ticket::notice::Notice;
+use crate::render::notice::Notice;
 
 struct Service {
     name: &'static str,
@@ -41,7 +42,7 @@ impl Channel {
         (self.service.render)(notice)
     }
 
-    pub fn send(&self, notice: &Notice) -> Result<(), Miss> {
+    pub fn send(&self, notice: &Notice) -> Result<(), Failure> {
         self.webhook.post(&self.name(), &[], &self.payload(notice))
     }
 }
@@ -51,7 +52,7 @@ pub fn channels<'a>(session: &Session, stacks: impl Iterator<Item = &'a str>, no
     let mut channels: Vec<Channel> = Vec::new();
     let mut unset = BTreeSet::new();
     for stack in stacks {
-        let team = team(&settings(session, stack));
+        let team = session.nearest_settings(stack).team();
         for service in &SERVICES {
             let own = team.clone().and_then(service.of_team).map(|variable| variable.0);
             let found = own.into_iter().chain([service.variable.to_owned()]).find_map(|variable| {
@@ -68,17 +69,6 @@ pub fn channels<'a>(session: &Session, stacks: impl Iterator<Item = &'a str>, no
     }
     notes.extend(unset.iter().map(|(service, variable)| format!("{service} was skipped: {variable} is not set.")));
     channels
-}
-
-/// A stack whose own settings are broken still has those of the folders above it.
-pub fn settings(session: &Session, stack: &str) -> Settings {
-    let Ok(repository) = session.repository() else { return Settings::default() };
-    let above = std::iter::successors(Some(stack), |folder| Some(folder.rsplit_once('/')?.0));
-    above.chain(["."]).find_map(|folder| repository.settings(folder).ok()).unwrap_or_default()
-}
-
-pub fn team(settings: &Settings) -> Option<Team> {
-    settings.owners.get(settings.owner.as_ref()?).cloned()
 }
 
 /// Keeps the teams' webhook URLs from the tools and from all output.

@@ -4,15 +4,16 @@ use anyhow::Result;
 use serde_json::Value as Json;
 
 use super::jira::Outcome;
-use super::{Telling, chat};
+use super::{Notification, chat};
 
-use crate::command::session::{Session, masked};
+use crate::command::session::Session;
 use crate::drift::ticket::Step;
 use crate::drift::{analysis, fingerprint, ignore, news};
 use crate::host::console;
+use crate::host::mask::masked;
 use crate::model::drift::{News, Scan, TOLD_FORMAT, Team, Told};
 use crate::model::record::Record;
-use crate::render::ticket::notice::Notice;
+use crate::render::notice::Notice;
 
 const BROKEN_AFTER: u32 = 3;
 
@@ -27,14 +28,14 @@ pub struct Conclusion<'a> {
     all: Vec<String>,
 }
 
-pub fn draw(session: &Session, telling: &Telling, previous: Option<Scan>, record: &mut Record) -> Result<()> {
+pub fn draw(session: &Session, notification: &Notification, previous: Option<Scan>, record: &mut Record) -> Result<()> {
     for stack in &mut record.stacks {
-        let settings = chat::settings(session, &stack.name);
+        let settings = session.nearest_settings(&stack.name);
         ignore::mute(stack, &settings.drift, record.started_at.date_naive());
         stack.owner = stack.owner.take().or(settings.owner);
     }
     let all: Vec<_> = session.all_stacks().map(|stacks| stacks.keys().cloned().collect()).unwrap_or_default();
-    let broken_after = |stack: &str| chat::settings(session, stack).drift.broken_after.map_or(BROKEN_AFTER, u32::from);
+    let broken_after = |stack: &str| session.nearest_settings(stack).drift.broken_after.map_or(BROKEN_AFTER, u32::from);
     let mut scan = analysis::analyse(record, &all, previous.as_ref(), broken_after);
     scan.told.take_if(|told| told.format != TOLD_FORMAT);
     let notes =
@@ -42,8 +43,9 @@ pub fn draw(session: &Session, telling: &Telling, previous: Option<Scan>, record
     let mut shown = masked(record);
     shown.fingerprint = Some(fingerprint::fingerprint(&fingerprint::findings(&shown.stacks)));
     let last_ticket = previous.and_then(|scan| scan.ticket);
-    let mut conclusion = Conclusion { session, record: shown, scan, last_ticket, dry_run: telling.dry_run, notes, all };
-    let outcome = if telling.notify || telling.dry_run { conclusion.tell() } else { Ok(()) };
+    let mut conclusion =
+        Conclusion { session, record: shown, scan, last_ticket, dry_run: notification.dry_run, notes, all };
+    let outcome = if notification.notify || notification.dry_run { conclusion.tell() } else { Ok(()) };
     let Conclusion { record: shown, mut scan, notes, .. } = conclusion;
     scan.told.iter_mut().for_each(|told| news::clear(told, &shown));
     (record.fingerprint, record.scan) = (shown.fingerprint, Some(scan));
@@ -102,9 +104,9 @@ impl Conclusion<'_> {
             self.scan.undelivered.remove(&channel.variable);
             match channel.send(&notice) {
                 Ok(()) => self.notes.push(format!("{} accepted the message.", channel.name())),
-                Err(miss) => {
-                    self.scan.undelivered.extend((!miss.unsure).then_some(channel.variable));
-                    self.warn(format!("A message failed: {}", miss.reason));
+                Err(failure) => {
+                    self.scan.undelivered.extend((!failure.in_doubt).then_some(channel.variable));
+                    self.warn(format!("A message failed: {}", failure.message));
                 }
             }
         }
@@ -119,7 +121,7 @@ impl Conclusion<'_> {
     }
 
     pub fn team(&self, stack: &str) -> Option<Team> {
-        chat::team(&chat::settings(self.session, stack))
+        self.session.nearest_settings(stack).team()
     }
 
     pub fn warn(&mut self, text: String) {

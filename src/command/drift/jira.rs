@@ -8,8 +8,8 @@ use crate::drift::ticket::{self, Step};
 use crate::drift::{analysis, fingerprint, news};
 use crate::model::drift::{Finding, JiraSettings, News, Told};
 use crate::remote::jira::{Draft, Jira, Login, Ticket};
+use crate::render::notice::{self, Notice};
 use crate::render::ticket::body;
-use crate::render::ticket::notice::{self, Notice};
 
 /// An issue property takes 32,768 characters.
 const PROPERTY_LIMIT: usize = 32_000;

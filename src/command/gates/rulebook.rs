@@ -10,10 +10,11 @@ use crate::command::session::Session;
 use crate::gate::policy::Policies;
 use crate::host::threads;
 use crate::load::{self, Repository};
-use crate::model::diagnostic::{Diagnostics, text};
+use crate::model::diagnostic::Diagnostics;
 use crate::model::gate::{GatePrograms, Waiver};
 use crate::model::settings::Settings;
 use crate::model::stack::Stack;
+use crate::model::text;
 use crate::model::tree::Tree;
 
 /// What the gates keep for the length of a session, by the commit that it was read from.

@@ -10,7 +10,10 @@ use crate::gate::judge::Terms;
 use crate::gate::scanner::copy::{Copy, Original};
 use crate::gate::scanner::{Place, Scan, Scanner};
 use crate::gate::{State, Verdict, program};
+use crate::host::disk;
+use crate::host::scratch::Scratch;
 use crate::model::gate::{Mode, Severity};
+use crate::model::provider::local_name;
 use crate::model::settings::Settings;
 use crate::model::source::Location;
 use crate::model::stack::{EntryKind, Stack, StackKind};
@@ -42,7 +45,7 @@ impl Job<'_> {
             ignore_markers: &scanner.program.ignore_markers,
             with_variables: self.stack.kind != StackKind::Yaml && scanner.program.variables_flag.is_some(),
         };
-        let copy = self.session.scratch().and_then(|dir| Copy::make(&original, dir));
+        let copy = Scratch::new().and_then(|dir| Copy::make(&original, dir));
         let copy = copy.map_err(|error| Verdict::errored(format!("{error:#}")))?;
         Ok(Started(Some(std::thread::spawn(move || scanner.scan(&copy)))))
     }
@@ -64,7 +67,7 @@ impl Job<'_> {
         program::find(&program)?;
         // A scanner takes seconds to start, which is only saved where nobody has asked for it.
         let has_no_rules = |name: &String| {
-            let source = stack.providers.get(name.split('.').next().unwrap_or(name)).map(|provider| &provider.source);
+            let source = stack.providers.get(local_name(name)).map(|provider| &provider.source);
             source.is_none_or(|source| program.no_rules_for.iter().any(|own| source.ends_with(own)))
         };
         let mut entries = stack.entries.iter();
@@ -87,7 +90,7 @@ impl Job<'_> {
 
     pub fn finish(&self, preview: &Preview, mut started: Started) -> Result<Verdict, Verdict> {
         if started.0.is_none() {
-            let below = std::fs::read_dir(preview.dir.path()).into_iter().flatten().flatten().map(|item| item.path());
+            let below = disk::children(preview.dir.path());
             let folders: Vec<_> =
                 [preview.scan_dir.clone(), preview.dir.path().to_owned()].into_iter().chain(below).collect();
             started = self.start(&preview.scan_dir, &folders)?;
@@ -115,7 +118,7 @@ impl Job<'_> {
         let in_folder = || Some(self.session.root.join(&self.stack.name).join(place.file.file_name()?));
         let real = if place.in_module { Some(place.file.clone()) } else { in_folder() };
         let file = real.as_ref().filter(|file| file.is_file())?.strip_prefix(&self.session.root).ok()?.to_str()?;
-        let is_committed = self.session.repository().ok()?.tree.paths().iter().any(|path| path == file);
+        let is_committed = self.session.repository().ok()?.tree.has(file);
         is_committed.then(|| Location { file: file.to_owned(), line: place.line.max(1), column: 1 })
     }
 }

@@ -1,42 +1,28 @@
 //! Finding the objects that a plan would create, and that exist already.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
 use anyhow::Result;
-use serde_json::Value as Json;
 
+use super::lookup::{self, Found};
 use super::trial::{Imports, Trial};
 use super::{adopt, not_clean, yaml};
 use crate::command::session::Session;
 use crate::command::state::operation::{consent, reconcile};
 use crate::command::state::site::Site;
 use crate::engine::redact;
-use crate::host::process::Program;
 use crate::host::{console, env, threads};
+use crate::model::address::is_within;
 use crate::model::failure::{Failure, ToolError};
 use crate::model::plan::ResourceChange;
+use crate::model::provider::{implied_by, local_name};
 use crate::model::record::Record;
+use crate::model::review::SECRET;
 use crate::model::stack::Graph;
-use crate::model::state::{self, States};
+use crate::model::state::States;
 use crate::model::surgery::{self, AutoImport, Confirm};
 use crate::model::value::{Code, Value};
-
-/// How lookups and providers say that there is no such object.
-const ABSENT: [&str; 6] = ["notfound", "not found", "not be found", "nonexistent", "non-existent", "does not exist"];
-
-fn says_absent(text: &str) -> bool {
-    let text = text.to_lowercase();
-    ABSENT.iter().any(|words| text.contains(words))
-}
-
-enum Found {
-    Id(String),
-    Absent,
-    /// The placeholder, which the import of another object may yet give a value.
-    Waiting(String),
-    Skipped(String),
-}
+use crate::model::words::count;
 
 struct Search<'a> {
     session: &'a Session,
@@ -90,11 +76,7 @@ impl Search<'_> {
     /// Goes in rounds, since a subnet can be found only once its network is known.
     fn find_all(&mut self, only: Option<&str>) -> Result<Trial> {
         let mut trial = Trial::run(self.session, &self.site.stack, &Imports::new())?;
-        let chosen = |address: &str| {
-            only.is_none_or(|only| {
-                address.strip_prefix(only).is_some_and(|rest| rest.is_empty() || rest.starts_with(['[', '.']))
-            })
-        };
+        let chosen = |address: &str| only.is_none_or(|only| is_within(address, only));
         loop {
             let creates = trial.preview.plan.resource_changes.iter().filter(|change| change.change.is(&["create"]));
             let open: Vec<_> =
@@ -180,7 +162,7 @@ impl Search<'_> {
         if approved.is_empty() && !trial.imports.is_empty() {
             return Err(crate::command::state::operation::declined().into());
         }
-        consent(&format!("Import {}? No object is changed.", state::objects(approved.len())), together == 0)?;
+        consent(&format!("Import {}? No object is changed.", count(approved.len(), "object")), together == 0)?;
         Ok(approved)
     }
 
@@ -191,7 +173,7 @@ impl Search<'_> {
         // No secret goes into an ID or onto a command line.
         let planned = redact::public_after(&change.change);
         let value = |name: &str| match name.split_once('.')? {
-            ("target", path) => yaml::scalar_at(&planned, path).filter(|value| value != redact::HIDDEN),
+            ("target", path) => yaml::scalar_at(&planned, path).filter(|value| value != SECRET),
             (_, setting) => self.provider_setting(trial, change, setting),
         };
         let Some(lookup) = &finder.lookup else {
@@ -212,14 +194,14 @@ impl Search<'_> {
                 Err(name) => return Ok(Found::Waiting(name)),
             }
         }
-        self.look_up(trial, &change.address, &words)
+        lookup::run(&change.address, &words, &self.session.root, &trial.preview.access.engine.vars)
     }
 
     fn provider_setting(&self, trial: &Trial, change: &ResourceChange, setting: &str) -> Option<String> {
         let stack = &self.site.stack;
-        let provider = change.type_name.split('_').next()?;
+        let provider = implied_by(&change.type_name);
         let entry = Graph::of(stack).entry(&change.address)?;
-        let mut configs = entry.providers.iter().filter(|name| name.split('.').next() == Some(provider));
+        let mut configs = entry.providers.iter().filter(|name| local_name(name) == provider);
         // Which of a module's several configurations one of its resources uses is not known here.
         let config = configs.next().map_or(provider, String::as_str);
         if configs.next().is_some() {
@@ -234,31 +216,6 @@ impl Search<'_> {
             }
         }
     }
-
-    fn look_up(&self, trial: &Trial, address: &str, words: &[String]) -> Result<Found> {
-        let Some((program, args)) = words.split_first().filter(|(program, _)| env::which(program).is_some()) else {
-            return Ok(Found::Skipped(format!(
-                "its lookup needs `{}`, which is not on PATH",
-                words.first().map_or("", |name| name)
-            )));
-        };
-        let command = Program::new(program).args(args).dir(&self.session.root).envs(&trial.preview.access.engine.vars);
-        let output = command.timeout(Duration::from_secs(120)).run()?;
-        if !output.success() {
-            // A failed sign-in is not an absent object.
-            return match says_absent(&output.stderr) && !output.stderr.contains("AADSTS") {
-                true => Ok(Found::Absent),
-                false => {
-                    Err(ToolError { doing: format!("looking up {address}"), log: output.stderr, location: None }.into())
-                }
-            };
-        }
-        let mut ids = ids_in(&output.text());
-        Ok(match ids.len() {
-            0 | 1 => ids.pop().map_or(Found::Absent, Found::Id),
-            _ => Found::Skipped(format!("several objects match: {}", ids.join(", "))),
-        })
-    }
 }
 
 fn plain_text(value: &Value) -> Option<String> {
@@ -270,37 +227,5 @@ fn plain_text(value: &Value) -> Option<String> {
             _ => None,
         },
         _ => None,
-    }
-}
-
-/// A lookup prints IDs, one a line, or JSON: an ID, an object with an `id`, or a list of either.
-fn ids_in(output: &str) -> Vec<String> {
-    let output = output.trim_start_matches('\u{feff}').trim();
-    let id = |item: &Json| item.as_str().map(str::to_owned).or_else(|| yaml::scalar_at(item, "id"));
-    match serde_json::from_str(output) {
-        Ok(Json::Array(items)) => items.iter().filter_map(id).collect(),
-        Ok(one @ (Json::Object(_) | Json::String(_) | Json::Null)) => id(&one).into_iter().collect(),
-        _ => output.lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).collect(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_lookup_may_print_lines_or_json() {
-        let cases: [(&str, &[&str]); 7] = [
-            ("", &[]),
-            ("null\n", &[]),
-            ("[]", &[]),
-            ("012345\r\n", &["012345"]),
-            ("\"vpc-1\"", &["vpc-1"]),
-            (r#"{"id": "/a/b", "name": "b"}"#, &["/a/b"]),
-            (r#"["a", {"id": 7}]"#, &["a", "7"]),
-        ];
-        for (output, ids) in cases {
-            assert_eq!(ids_in(output), ids, "{output}");
-        }
     }
 }

@@ -14,17 +14,18 @@ use anyhow::{Context, Result};
 use self::entries::{Entries, Secrets};
 use super::trial::{Trial, real_values};
 use crate::command::session::Session;
-use crate::command::validate;
 use crate::engine::redact;
 use crate::host::{console, disk};
 use crate::load::Repository;
-use crate::model::diagnostic::text::decode;
 use crate::model::failure::{Failure, ToolError};
+use crate::model::provider::local_name;
 use crate::model::record::{Record, StackResult};
 use crate::model::schema::{ProviderSchema, Section};
 use crate::model::stack::Stack;
-use crate::model::state::{self, State};
+use crate::model::state::State;
+use crate::model::text::decode;
 use crate::model::tree::{self, Tree};
+use crate::model::words::count;
 
 /// The most plans that are made. Two or three are usual.
 const ROUNDS: usize = 8;
@@ -43,7 +44,7 @@ pub fn run(session: &Session, file: &Path, name: &str, record: &mut Record) -> R
         let tree = WithFile::new(session.repository()?.tree.clone(), &path, text);
         let repository = Repository::open(Arc::new(tree), session.catalog.tree.clone());
         let (mut stack, _) = repository.stack(&name, &|engine, provider, lock| match typed {
-            true => validate::schema(session, engine, provider, lock),
+            true => session.schema(engine, provider, lock),
             false => Ok(None),
         })?;
         session.anchor(&mut stack.settings);
@@ -54,13 +55,8 @@ pub fn run(session: &Session, file: &Path, name: &str, record: &mut Record) -> R
     let outline = load(entries.yaml(Secrets::Named)?, false)?;
     let mut schemas = vec![Arc::new(ProviderSchema::built_in()?)];
     for (local, provider) in &outline.providers {
-        if outline.entries.iter().flat_map(|entry| &entry.providers).any(|used| used.split('.').next() == Some(local)) {
-            schemas.extend(validate::schema(
-                session,
-                &outline.settings.engine,
-                provider,
-                outline.lock_file.as_deref(),
-            )?);
+        if outline.entries.iter().flat_map(|entry| &entry.providers).any(|used| local_name(used) == local) {
+            schemas.extend(session.schema(&outline.settings.engine, provider, outline.lock_file.as_deref())?);
         }
     }
     entries.describe(&rules, |type_name| schemas.iter().find_map(|schema| schema.block(Section::Resource, type_name)));
@@ -78,8 +74,8 @@ pub fn run(session: &Session, file: &Path, name: &str, record: &mut Record) -> R
         }
     };
     let planned = settle();
-    disk::write(&session.root.join(&path), entries.yaml(Secrets::Named)?)?;
-    console::result(&format!("Wrote {path}, which adopts {}.", state::objects(entries.len())));
+    disk::save(&session.inside(&path)?, entries.yaml(Secrets::Named)?)?;
+    console::result(&format!("Wrote {path}, which adopts {}.", count(entries.len(), "object")));
     let mut result = StackResult::new(&name, Default::default());
     match planned {
         Ok(trial) => result = trial.result,

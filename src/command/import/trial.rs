@@ -9,6 +9,7 @@ use super::yaml;
 use crate::command::preview::{self, Preview};
 use crate::command::session::Session;
 use crate::engine::{redact, surgery};
+use crate::model::address::{below, entry_address};
 use crate::model::plan::{Delta, ResourceChange, any_marked};
 use crate::model::record::StackResult;
 use crate::model::stack::Stack;
@@ -30,9 +31,7 @@ impl Trial {
         for entry in &mut stack.entries {
             let own = entry.address();
             for (address, id) in imports {
-                if let Some(key) =
-                    address.strip_prefix(&own).filter(|key| key.is_empty() || key.starts_with(['[', '.']))
-                {
+                if let Some(key) = below(address, &own) {
                     entry.imports.retain(|(declared, _)| declared != key);
                     entry.imports.push((key.to_owned(), Value::Text(id.clone())));
                 }
@@ -77,8 +76,7 @@ impl Trial {
             return None;
         }
         let verb = if change.change.has("delete") { "replace" } else { "update" };
-        let (real, entry) =
-            (real_values(&change.change), self.preview.locations.get(crate::model::stack::entry_address(address)));
+        let (real, entry) = (real_values(&change.change), self.preview.locations.get(entry_address(address)));
         let place = entry.map(|location| format!(" at {location}")).unwrap_or_default();
         let advice = match yaml::text(&yaml::literal(&Json::Object(real.clone()))) {
             _ if real.is_empty() => "No value differs; the provider or a secret's mark asks for the change.".to_owned(),

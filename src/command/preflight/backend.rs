@@ -3,12 +3,14 @@
 use anyhow::Result;
 use serde_json::Value as Json;
 
-use super::{Check, Survey, Who};
-use crate::command::generate::backend_of;
+use super::{Check, Preflight, Who};
 use crate::engine::credentials::{Config, state_identity};
 use crate::host::env;
+use crate::model::backend::Backend;
+use crate::model::failure::{Category, Failure, Owner};
+use crate::model::stack::Stack;
 
-impl Survey<'_> {
+impl Preflight<'_> {
     pub(super) fn backend(&mut self) -> Result<()> {
         let mut backend = backend_of(self.stack)?.clone();
         self.checks.push(Check::Good(format!("backend {}", backend.identity())));
@@ -52,4 +54,18 @@ impl Survey<'_> {
 
 fn names_an_identity(option: &str) -> bool {
     ["config.client_id", "config.sas_token", "config.credentials"].contains(&option)
+}
+
+pub fn backend_of(stack: &Stack) -> Result<&Backend> {
+    let fix = "Add one of these to the config.yaml of the root, of the stack's folder or of a folder between:
+  backend: { type: local }
+  backend: { type: s3, bucket: BUCKET, prefix: OWNER/REPOSITORY, region: REGION }
+  backend: { type: azurerm, storage_account_name: ACCOUNT, container_name: CONTAINER, prefix: OWNER/REPOSITORY }
+  backend: { type: gcs, bucket: BUCKET, prefix: OWNER/REPOSITORY }";
+    let missing = || {
+        Failure::new(Category::Backend, Owner::Yaml, format!("the stack {} has no backend for its state", stack.name))
+            .fix(fix)
+            .into()
+    };
+    stack.settings.backend.as_ref().ok_or_else(missing)
 }

@@ -1,16 +1,20 @@
 //! Credentials for the providers in use, and the account that they lead to.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Check, Survey, Who};
+use super::{Check, Preflight, Who};
 use crate::engine::credentials::{self, Config, Found, account};
+use crate::host::disk;
+use crate::model::provider::local_name;
 use crate::model::stack::{Entry, EntryKind, ModuleSource, StackKind};
+use crate::model::text;
+use crate::model::tree::is_terraform;
 use crate::model::value::Body;
 
-impl Survey<'_> {
+impl Preflight<'_> {
     pub(super) fn providers(&mut self) {
         let stack = self.stack;
         let mut users: BTreeMap<&str, Vec<&Entry>> = BTreeMap::new();
@@ -18,14 +22,14 @@ impl Survey<'_> {
             entry.providers.iter().for_each(|name| users.entry(name).or_default().push(entry));
         }
         for (name, entries) in users {
-            self.attempt(|survey| survey.provider(name, &entries));
+            self.attempt(|preflight| preflight.provider(name, &entries));
         }
     }
 
     /// `name` is `aws` or `azurerm.hub`.
     fn provider(&mut self, name: &str, entries: &[&Entry]) -> Result<()> {
         let (stack, services, who) = (self.stack, self.services, Who::Provider(name));
-        let Some(provider) = name.split('.').next().and_then(|name| stack.providers.get(name)) else { return Ok(()) };
+        let Some(provider) = stack.providers.get(local_name(name)) else { return Ok(()) };
         let Some((id, service)) = services.iter().find(|(_, service)| service.has_provider(&provider.source)) else {
             self.checks.push(Check::Good(format!("{who}: no credentials are known to be needed")));
             return Ok(());
@@ -124,9 +128,10 @@ impl Survey<'_> {
 }
 
 fn code_in(dir: &Path) -> String {
-    let paths = std::fs::read_dir(dir).into_iter().flatten().flatten().map(|item| item.path());
-    let is_code = |path: &std::path::PathBuf| {
-        [".tf", ".tofu", ".hcl", ".tf.json"].iter().any(|ending| path.to_string_lossy().ends_with(ending))
-    };
-    paths.filter(is_code).filter_map(|path| std::fs::read_to_string(path).ok()).collect()
+    let is_code = |path: &PathBuf| path.to_str().is_some_and(|path| is_terraform(path) || path.ends_with(".hcl"));
+    disk::children(dir)
+        .filter(is_code)
+        .filter_map(|path| std::fs::read(path).ok())
+        .map(|bytes| text::decode(&bytes))
+        .collect()
 }

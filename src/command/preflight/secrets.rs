@@ -1,17 +1,17 @@
 //! The value of each `${secret.NAME}`.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Check, Survey};
+use super::{Check, Preflight};
 use crate::engine::credentials::{self, sops};
 use crate::host::{env, threads};
 use crate::model::gate::is_secrets_file;
 use crate::model::value::Reference;
+use crate::model::{tree, value};
 
-impl Survey<'_> {
+impl Preflight<'_> {
     /// A provider that is configured at the root, and not used here, asks nothing of this stack.
     pub(super) fn secrets(&mut self) -> Result<()> {
         let stack = self.stack;
@@ -30,12 +30,8 @@ impl Survey<'_> {
 
     /// Gives the engine the secrets among `references`, and names those that have no value.
     pub(super) fn fetch<'r>(&mut self, references: &[&'r Reference]) -> Result<Vec<&'r str>> {
-        let secrets = references.iter().filter_map(|reference| match reference {
-            Reference::Secret(name) => Some(name.as_str()),
-            _ => None,
-        });
         let mut missing = Vec::new();
-        for name in secrets.collect::<BTreeSet<_>>() {
+        for name in value::secrets(references) {
             let variable = format!("TF_VAR_{name}");
             let found = match env::get(&variable) {
                 Some(value) => Some((value, variable.clone())),
@@ -55,10 +51,8 @@ impl Survey<'_> {
     /// A secret from the nearest SOPS file that has it, and that file.
     fn decrypted(&self, name: &str) -> Result<Option<(String, String)>> {
         let (session, tree) = (self.session, &self.session.repository()?.tree);
-        for folder in Path::new(&self.stack.name).ancestors() {
-            let is_here = |path: &&String| {
-                Path::new(path).parent() == Some(folder) && path.rsplit('/').next().is_some_and(is_secrets_file)
-            };
+        for folder in tree::ancestors(&self.stack.name) {
+            let is_here = |path: &&String| tree::parent(path) == folder && is_secrets_file(tree::file_name(path));
             for file in tree.paths().iter().filter(is_here) {
                 let contents = tree.read(file)?.unwrap_or_default();
                 let mut decrypted = threads::lock(&session.preflight.decrypted);

@@ -5,12 +5,11 @@ use std::sync::Mutex;
 use std::time::Instant;
 
 use super::{Context, Options, Preview};
-use crate::command::roots;
 use crate::command::session::Session;
 use crate::host::process;
 use crate::host::threads::{self, lock};
 use crate::model::record::{StackResult, Status};
-use crate::model::stack::{Stack, StackKind};
+use crate::model::stack::Stack;
 use crate::model::wiring::Outputs;
 use crate::render::diagnostic::problem;
 use crate::schedule::order;
@@ -93,11 +92,7 @@ fn load(session: &Session, name: &str, selected: &[String]) -> (Planned, Option<
     match session.stack(name) {
         Ok((stack, warnings)) => {
             planned.result.problems.extend(warnings.iter().map(problem));
-            planned.reads = match stack.kind {
-                StackKind::Yaml => stack.reads().into_iter().map(str::to_owned).collect(),
-                StackKind::Terraform | StackKind::Terragrunt => roots::needs(session, name),
-            };
-            planned.reads.retain(|other| selected.contains(other));
+            planned.reads = session.reads(&stack).into_iter().filter(|other| selected.contains(other)).collect();
             (planned, Some(stack))
         }
         Err(error) => {

@@ -6,17 +6,16 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::{Context, Preview};
-use crate::command::generate::backend_of;
 use crate::command::session::Session;
 use crate::command::{locks, preflight};
+use crate::engine::redact;
 use crate::engine::store::{Snapshot, Store};
-use crate::engine::{redact, stack_plan};
 use crate::host::console::Activity;
 use crate::host::process;
 use crate::model::failure::Failure;
-use crate::model::provider::Provider;
+use crate::model::provider::{Provider, local_name};
 use crate::model::record::StackResult;
-use crate::model::stack::{Graph, Stack};
+use crate::model::stack::{Graph, Stack, StackKind};
 use crate::model::state::{State, States};
 use crate::model::wiring::{self, Outputs};
 
@@ -36,7 +35,7 @@ pub fn unlocked(
         let Snapshot { states, locks, caveat } = store.read(&stack.name, &declared)?;
         result.notes.extend(caveat.filter(|caveat| !result.notes.contains(caveat)));
         let Some(lock) = locks.into_iter().next() else {
-            states.values().for_each(|state| redact::learn_state(&stack_plan::truly_marked(state)));
+            states.values().for_each(|state| redact::learn_state(state));
             return Ok(states);
         };
         if let Some(left) = deadline.checked_duration_since(Instant::now()) {
@@ -47,7 +46,7 @@ pub fn unlocked(
             continue;
         }
         if context.options.auto_release_lock && released.insert(lock.id.clone()) {
-            match locks::release_if_stale(context.session, stack, &preview.access, &lock) {
+            match locks::release_if_stale(context.session, store, &stack.name, &lock) {
                 Ok(()) => continue,
                 Err(reason) => result.notes.push(format!("The lock was not released: {reason:#}")),
             }
@@ -60,12 +59,10 @@ pub fn unlocked(
 
 /// The exports of the unit that holds a stack's outputs, if it has been applied.
 pub fn stored_exports(session: &Session, name: &str) -> Result<Option<String>> {
-    let mut stack =
-        Stack { name: name.to_owned(), settings: session.repository()?.settings(name)?, ..Stack::default() };
+    let mut stack = session.repository()?.bare(name, StackKind::Yaml)?;
     session.anchor(&mut stack.settings);
-    let access = preflight::state_only(session, &stack)?;
-    let store = Store::open(access.backend.as_ref().map_or_else(|| backend_of(&stack), Ok)?, &access.engine)?;
-    let state = store.stored(name, stack.outputs_unit())?.map(|stored| stack_plan::truly_marked(&stored.state));
+    let store = preflight::state_only(session, &stack)?.store()?;
+    let state = store.stored(name, stack.outputs_unit())?.map(|stored| stored.state);
     state.iter().for_each(redact::learn_state);
     Ok(state.as_ref().and_then(wiring::exports).map(str::to_owned))
 }
@@ -97,25 +94,22 @@ fn providers_in(state: &State) -> impl Iterator<Item = (&str, &str, String)> {
 }
 
 /// The stack's name for a provider. The host is left out, as it changes with the engine.
-fn local_name<'a>(stack: &'a Stack, source: &str) -> Option<&'a String> {
+fn name_in<'a>(stack: &'a Stack, source: &str) -> Option<&'a String> {
     let tail = |source: &str| source.to_lowercase().rsplit('/').take(2).collect::<Vec<_>>().join("/");
     stack.providers.iter().find(|(_, provider)| tail(&provider.source) == tail(source)).map(|(name, _)| name)
 }
 
 /// The provider configurations that a state names, as `aws` or `azurerm.hub`.
 pub fn providers_held(stack: &Stack, state: &State) -> BTreeSet<String> {
-    providers_in(state)
-        .filter_map(|(source, alias, _)| Some(format!("{}{alias}", local_name(stack, source)?)))
-        .collect()
+    providers_in(state).filter_map(|(source, alias, _)| Some(format!("{}{alias}", name_in(stack, source)?))).collect()
 }
 
 /// Declares the providers of removed entries again, and gives the sources of all that state names.
 pub fn keep_providers(session: &Session, stack: &mut Stack, states: &States) -> Result<BTreeSet<String>> {
     let graph = Graph::of(stack);
     let named: Vec<_> = states.values().flat_map(providers_in).collect();
-    let removed = named
-        .iter()
-        .filter(|(source, _, address)| graph.entry(address).is_none() && local_name(stack, source).is_none());
+    let removed =
+        named.iter().filter(|(source, _, address)| graph.entry(address).is_none() && name_in(stack, source).is_none());
     for source in removed.map(|(source, ..)| *source).collect::<BTreeSet<_>>() {
         let name = source.rsplit('/').next().unwrap_or(source);
         let known =
@@ -126,7 +120,7 @@ pub fn keep_providers(session: &Session, stack: &mut Stack, states: &States) -> 
             .or_insert(Provider { source: source.to_owned(), ..known.unwrap_or_default() });
     }
     for config in states.values().flat_map(|state| providers_held(stack, state)) {
-        let provider = config.split('.').next().and_then(|name| stack.providers.get(name));
+        let provider = stack.providers.get(local_name(&config));
         if let Some(reason) = provider.and_then(|provider| provider.unusable.get(&config)) {
             let message = format!(
                 "the state of {} still needs the provider {config}, whose settings do not load: {reason}",

@@ -1,12 +1,12 @@
 //! The stack plan of a stack of YAML.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 use anyhow::Result;
 
-use super::{Context, Preview, stored};
-use crate::command::generate::{backend_of, write};
+use super::{Context, Preview, stored, unknown};
+use crate::command::generate::write;
 use crate::command::{gates, preflight};
 use crate::engine::events::{self, Event};
 use crate::engine::providers::Installed;
@@ -18,9 +18,8 @@ use crate::host::disk;
 use crate::model::diagnostic::{Problem, Severity};
 use crate::model::failure::{Category, Failure, Owner};
 use crate::model::record::StackResult;
-use crate::model::stack::{Graph, REPOSITORY_LINK, Stack};
+use crate::model::stack::{REPOSITORY_LINK, Stack};
 use crate::model::state::States;
-use crate::model::value::Reference;
 use crate::model::wiring::{self, READS_VARIABLE};
 use crate::model::words::count;
 use crate::schedule::{Schedule, Situation};
@@ -41,11 +40,8 @@ pub fn plan(
     result: &mut StackResult,
 ) -> Result<()> {
     let activity = Activity::start(&preview.stack.name);
-    let engine = &preview.access.engine;
-    context.session.tools.require_for_yaml(engine.name, &engine.tool)?;
-    let declared = backend_of(&preview.stack)?;
-    let store = Store::open(preview.access.backend.as_ref().unwrap_or(declared), engine)?;
-    preview.backend = declared.identity();
+    let store = preview.access.store()?;
+    preview.backend = store.backend.identity();
     let deadline = Instant::now() + preview.stack.settings.lock_timeout;
     pin(context, preview);
 
@@ -110,17 +106,7 @@ fn plan_once(
     let engine = &engine;
     let held = states.values().flat_map(|state| stored::providers_held(stack, state)).collect();
     let reads = stored::reads(context, stack, &held)?;
-    let is_unknown = |reference: &&Reference| match reference {
-        Reference::Stack { stack, output } => {
-            reads.get(stack).and_then(|outputs| outputs.get(output)).is_some_and(|output| output.unknown == true)
-        }
-        _ => false,
-    };
-    let waits =
-        |name: &&String| stack.provider_config(name).is_some_and(|config| config.references().iter().any(is_unknown));
-    if let Some(provider) = stack.entries.iter().flat_map(|entry| &entry.providers).find(waits) {
-        return Err(unknown_settings(stack, provider).into());
-    }
+    unknown::refuse_reads(stack, &reads)?;
     let files = generate::flat_root(&Units::of(stack, engine.name), &held, &reads);
 
     drop(scan.take());
@@ -148,17 +134,9 @@ fn plan_once(
     let before = stack_plan::stored_outputs(states);
     let flags = Vec::from_iter(stack.destroy.then(|| "-destroy".to_owned()));
     let planned = stack_plan::run(engine, root, &files.map, &flags, &before, progress);
-    let mut unknown = planned.as_ref().map(|planned| planned.probes.unknown_providers.clone()).unwrap_or_default();
-    // A provider whose settings are unknown often fails the plan, and hides that cause.
-    let sources = Graph::of(stack).named(stack.provider_references(&held));
-    if planned.is_err() && !sources.is_empty() {
-        let flags: Vec<_> = sources.iter().map(|entry| format!("-target={}", entry.address())).collect();
-        let probed = stack_plan::run(engine, root, &files.map, &flags, &before, |_| {});
-        unknown = probed.map(|planned| planned.probes.unknown_providers).unwrap_or_default();
-    }
-    if let Some(provider) = unknown.first().filter(|_| !stack.destroy) {
-        return Err(unknown_settings(stack, provider).into());
-    }
+    unknown::refuse_planned(stack, &held, &planned, |targets| {
+        stack_plan::run(engine, root, &files.map, targets, &before, |_| {})
+    })?;
     let planned = planned?;
     preview.source_map = files.map;
     Ok((providers, planned))
@@ -168,10 +146,7 @@ fn plan_once(
 fn pin(context: Context, preview: &mut Preview) {
     let pins = context.options.pins.get(&preview.stack.name).filter(|_| preview.stack.lock_file.is_none());
     for provider in preview.stack.providers.values_mut() {
-        let exact = provider
-            .version
-            .as_ref()
-            .is_some_and(|version| semver::Version::parse(version.trim_start_matches(['=', ' '])).is_ok());
+        let exact = provider.exact_version().is_some();
         let reviewed = pins.and_then(|pins| pins.get(&preview.access.engine.name.full_source(&provider.source)));
         if let Some(reviewed) = reviewed.filter(|_| !exact) {
             provider.version = Some(provider.version.iter().chain([reviewed]).cloned().collect::<Vec<_>>().join(", "));
@@ -184,20 +159,4 @@ fn locations(stack: &Stack) -> BTreeMap<String, crate::model::source::Location> 
     let outputs = stack.outputs.iter().map(|output| (format!("output.{}", output.name), &output.span));
     let forgotten = stack.forget.iter().map(|(address, span)| (address.clone(), span));
     entries.chain(outputs).chain(forgotten).map(|(address, span)| (address, span.location())).collect()
-}
-
-fn unknown_settings(stack: &Stack, provider: &str) -> Failure {
-    let references = stack.provider_config(provider).map(|config| config.references()).unwrap_or_default();
-    let name = |reference: &&Reference| match reference {
-        Reference::Entry { address, .. } => Some(address.clone()),
-        Reference::Stack { stack, .. } => Some(format!("the stack {stack}")),
-        Reference::Secret(_) => None,
-    };
-    let names = Vec::from_iter(references.iter().filter_map(name).collect::<BTreeSet<_>>()).join(", ");
-    let location = Graph::of(stack).named(references).first().map(|entry| entry.span.location());
-    let message = format!(
-        "the settings of the provider {provider} are unknown until {names} is applied, so it would fall back on the environment's"
-    );
-    Failure::refusal(message, format!("Apply {names} first, or move it to a stack of its own that this one reads."))
-        .at(location)
 }

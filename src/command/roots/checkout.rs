@@ -7,11 +7,10 @@ use std::sync::{Arc, Mutex, OnceLock};
 use anyhow::Result;
 
 use crate::command::session::Session;
-use crate::host::disk::{self, DiskTree};
+use crate::host::disk::DiskTree;
 use crate::host::{git, threads};
-use crate::model::diagnostic::text;
 use crate::model::source::{SourceFile, SourceMap, Span};
-use crate::model::tree;
+use crate::model::{text, tree};
 use crate::select::code::{Code, Footprint};
 
 /// Paths here are from the top of the checkout.
@@ -21,13 +20,6 @@ pub struct Checkout {
     root: String,
     pub code: Code,
     tracked: OnceLock<BTreeSet<String>>,
-}
-
-/// The top of the session's checkout, and the path from there to its root.
-pub fn position(session: &Session) -> (PathBuf, String) {
-    let top = disk::checkout_of(&session.root).unwrap_or(&session.root);
-    let inside = session.root.strip_prefix(top).map(|path| path.to_string_lossy()).unwrap_or_default();
-    (top.to_owned(), tree::join(".", &inside).unwrap_or_default())
 }
 
 fn seen_from(mut folder: &str, path: &str) -> String {
@@ -48,7 +40,7 @@ impl Checkout {
         if let Some(checkout) = open.get(&session.root) {
             return Ok(checkout.clone());
         }
-        let (top, root) = position(session);
+        let (top, root) = (session.top().to_owned(), session.root_from_top());
         let files = if root == "." { session.repository()?.tree.clone() } else { Arc::new(DiskTree::open(&top)?) };
         let checkout = Arc::new(Self { top, root, code: Code::new(files), tracked: OnceLock::new() });
         open.insert(session.root.clone(), checkout.clone());
@@ -99,7 +91,7 @@ impl Checkout {
 
     /// The files of `code` that a root may use.
     pub fn files<'a>(&self, session: &Session, code: &'a Code, footprint: &'a Footprint) -> BTreeSet<&'a String> {
-        let at = |place: &'a String| code.has(place).then_some(place).into_iter().chain(code.tree.below(place));
+        let at = |place: &'a String| code.tree.has(place).then_some(place).into_iter().chain(code.tree.below(place));
         footprint.places().flat_map(at).filter(|path| footprint.uses(path, &|at| self.is_stack(session, at))).collect()
     }
 

@@ -8,6 +8,7 @@ use super::Checkout;
 use crate::command::preflight;
 use crate::command::session::Session;
 use crate::engine::root::{self, Place, Root};
+use crate::host::scratch::Scratch;
 use crate::host::{disk, git};
 use crate::model::stack::{Stack, StackKind};
 use crate::model::state::State;
@@ -17,7 +18,7 @@ use crate::select::code::Code;
 pub fn states(session: &Session, code: &Code, stack: &Stack) -> Result<Vec<State>> {
     let checkout = Checkout::of(session)?;
     let engine = preflight::state_only(session, stack)?.engine;
-    let scratch = session.scratch()?;
+    let scratch = Scratch::new()?;
     // The copy repeats the checkout's whole path, so that a path out of the one maps to a path out of the other.
     let mirror = scratch.path().canonicalize()?.join("mirror");
     let top = mirror.join(checkout.top.strip_prefix("/")?);

@@ -13,10 +13,12 @@ use crate::engine::surgery;
 use crate::host::{console, storage};
 use crate::model::backend::BackendKind;
 use crate::model::failure::Failure;
+use crate::model::lock::Lock;
 use crate::model::record::Record;
-use crate::model::state::{self, Lock, States};
+use crate::model::state::States;
 use crate::model::surgery::Surgery;
 use crate::model::tree;
+use crate::model::words::count;
 
 #[derive(Clone, clap::Args)]
 #[command(group = clap::ArgGroup::new("origin").required(true).multiple(true))]
@@ -141,7 +143,7 @@ fn prepare(session: &Session, old: Site, new: Site, arrived: &States) -> Result<
                 );
             }
         };
-        let objects = state::objects(state.instances().count());
+        let objects = count(state.instances().count(), "object");
         console::result(&format!("{}: unit {unit}, {objects}{progress}\n  from {from}\n  to   {to}", new.name()));
     }
     Ok(Some(Migration { old, new, states, old_locks, new_locks }))
@@ -153,7 +155,7 @@ fn is_one_place(session: &Session, old: &Site, new: &Site) -> Result<bool> {
     if old.name() == new.name() && old.store.backend == new.store.backend {
         return Ok(true);
     }
-    let _note = locks::sign(session, old.name(), &old.access);
+    let _note = locks::leave_note(session, old.name(), &old.access);
     let sees =
         |site: &Site| site.store.runs(site.name()).map(|runs| runs.iter().any(|run| run.run_id == session.run_id));
     if let (Ok(true), Ok(seen)) = (sees(old), sees(new)) {

@@ -8,16 +8,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::operation::{Operation, changed_meanwhile, consent, leftover_locks, reconcile};
-use super::site::{Site, chosen_stack, engine_address};
+use super::site::{Site, chosen_stack};
 use crate::command::session::Session;
 use crate::engine::store::Stored;
 use crate::engine::surgery::Draft;
 use crate::host::console;
+use crate::model::address::{engine_address, entry_address};
 use crate::model::failure::Failure;
 use crate::model::record::Record;
-use crate::model::stack::{Entry, Stack, entry_address};
-use crate::model::state::{self, State, States};
+use crate::model::stack::{Entry, Stack};
+use crate::model::state::{State, States};
 use crate::model::surgery::{Surgery, Touched};
+use crate::model::words::count;
 
 #[derive(Clone, clap::Args)]
 pub struct Request {
@@ -190,7 +192,7 @@ fn show(source: &Site, target: &Site, moves: &Moves) -> Surgery {
             let progress = if *arrived { " (there already)" } else { "" };
             console::result(&format!(
                 "move {}\n  from {from} in {}, unit {from_unit}\n  to   {to} in {}, unit {to_unit}{progress}",
-                state::objects(own.len()),
+                count(own.len(), "object"),
                 source.name(),
                 target.name()
             ));
@@ -200,7 +202,7 @@ fn show(source: &Site, target: &Site, moves: &Moves) -> Surgery {
     let addresses: Vec<_> = moves.values().flatten().map(|one| one.to.as_str()).collect();
     let summary = format!(
         "move {} of {} to {} in {}",
-        state::objects(objects.len()),
+        count(objects.len(), "object"),
         source.name(),
         addresses.join(", "),
         target.name()

@@ -5,15 +5,15 @@ use std::cell::RefCell;
 use anyhow::Result;
 
 use super::site::Site;
-use crate::command::locks::{self, Life, Signature};
+use crate::command::locks::{self, Life, RunNote};
 use crate::command::session::Session;
 use crate::command::{apply, archive, preview};
 use crate::engine::store::Stored;
 use crate::engine::surgery;
 use crate::host::{console, threads};
 use crate::model::failure::Failure;
+use crate::model::lock::Lock;
 use crate::model::record::{Record, StackResult, Status};
-use crate::model::state::Lock;
 use crate::model::surgery::Surgery;
 
 /// Asks, unless that was waived. Anything but `yes` is a refusal.
@@ -50,21 +50,21 @@ pub fn leftover_locks(site: &Site, units: &[&str]) -> Result<Vec<Lock>> {
 pub struct Operation<'a> {
     session: &'a Session,
     entry: RefCell<Surgery>,
-    _signatures: Vec<Signature>,
+    _notes: Vec<RunNote>,
 }
 
 impl<'a> Operation<'a> {
     /// `sites` are those that it writes to, each with its leftover locks.
     pub fn begin(session: &'a Session, record: &Record, entry: Surgery, sites: &[(&Site, &[Lock])]) -> Result<Self> {
-        let mut signatures = Vec::new();
+        let mut notes = Vec::new();
         for (site, leftovers) in sites {
             archive::before_change(session, &site.stack, record, &StackResult::new(site.name(), Status::Changes))?;
             for lock in *leftovers {
                 locks::release(session, &site.store, site.name(), lock, "unlock")?;
             }
-            signatures.push(locks::sign(session, site.name(), &site.access));
+            notes.push(locks::leave_note(session, site.name(), &site.access));
         }
-        Ok(Self { session, entry: entry.into(), _signatures: signatures })
+        Ok(Self { session, entry: entry.into(), _notes: notes })
     }
 
     pub fn run_id(&self) -> &str {

@@ -9,8 +9,9 @@ use crate::command::session::Session;
 use crate::host::storage::PARALLEL;
 use crate::host::{console, threads};
 use crate::model::record::{Record, StackResult, Status};
+use crate::model::settings::CONFIG_FILES;
 use crate::model::stack::StackKind;
-use crate::model::state::Orphan;
+use crate::model::words::count;
 
 pub fn run(session: &Session, record: &mut Record) -> Result<()> {
     let found = search(session, true)?;
@@ -44,7 +45,7 @@ fn search(session: &Session, removed_units: bool) -> Result<Vec<Orphan>> {
     let (mut backends, mut owners) = (BTreeMap::new(), BTreeMap::new());
     let config_folders = repository.tree.paths().iter().filter_map(|file| {
         let (folder, name) = file.rsplit_once('/').unwrap_or((".", file));
-        ["config.yaml", "config.yml"].contains(&name).then_some(folder)
+        CONFIG_FILES.contains(&name).then_some(folder)
     });
     let yaml = stacks.iter().filter(|(_, kind)| **kind == StackKind::Yaml).map(|(name, _)| (name.as_str(), true));
     for (folder, is_stack) in yaml.chain(config_folders.map(|folder| (folder, false))) {
@@ -66,8 +67,7 @@ fn search(session: &Session, removed_units: bool) -> Result<Vec<Orphan>> {
         let mut units = site.store.units()?;
         let is_root = |name: &str| stacks.get(name).is_some_and(|kind| *kind != StackKind::Yaml);
         let declares = |owner: &str, unit: &str| {
-            let loaded = repository.stack(owner, &|_, _, _| Ok(None));
-            loaded.map_or(true, |(stack, _)| stack.destroy || stack.units().contains(&unit))
+            repository.outline(owner).map_or(true, |stack| stack.destroy || stack.units().contains(&unit))
         };
         units.retain(|(stack, unit)| match owners.get(&path(&identity, stack)) {
             Some(owner) => removed_units && !declares(owner, unit),
@@ -83,4 +83,19 @@ fn search(session: &Session, removed_units: bool) -> Result<Vec<Orphan>> {
         }
     }
     Ok(found.into_values().collect())
+}
+
+/// A state that holds objects which nothing declares.
+pub struct Orphan {
+    pub stack: String,
+    pub unit: String,
+    pub objects: usize,
+    /// Its URL or path.
+    pub place: String,
+}
+
+impl std::fmt::Display for Orphan {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}, unit {}: {} in {}", self.stack, self.unit, count(self.objects, "object"), self.place)
+    }
 }

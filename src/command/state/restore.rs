@@ -7,17 +7,19 @@ use serde_json::json;
 
 use super::inspect::{known_units, no_state};
 use super::operation::{Operation, changed_meanwhile, consent, leftover_locks, reconcile};
-use super::site::{Site, learn, yaml_stacks};
+use super::site::{Site, yaml_stacks};
 use crate::command::preview;
 use crate::command::session::Session;
 use crate::engine::store::{Store, Stored, Version};
-use crate::engine::surgery;
+use crate::engine::{redact, surgery};
+use crate::host::scratch::Scratch;
 use crate::host::{console, threads};
 use crate::model::backend::{Backend, BackendKind};
 use crate::model::failure::{Category, Failure, Owner};
 use crate::model::record::{Record, StackResult, Status};
-use crate::model::state::{self, State};
+use crate::model::state::State;
 use crate::model::surgery::Surgery;
+use crate::model::words::count;
 
 #[derive(Clone, clap::Args)]
 pub struct Request {
@@ -99,10 +101,10 @@ fn restore(session: &Session, request: &Request, site: &Site, unit: &str, record
     let (name, store) = (site.name(), &site.store);
     let history = store.history(name, unit, usize::MAX)?;
     let wanted = store.stored_version(choose(request, site, unit, &history)?)?;
-    learn(&wanted.state);
+    redact::learn_state(&wanted.state);
     let found = store.stored_or_damaged(name, unit)?;
     let current = found.as_ref().ok().and_then(Option::as_ref);
-    current.inspect(|current| learn(&current.state));
+    current.inspect(|current| redact::learn_state(&current.state));
     let locks = leftover_locks(site, &[unit])?;
     let done = current.is_some_and(|current| current.state.holds_the_same(&wanted.state));
     let serial = wanted.state.serial;
@@ -159,7 +161,7 @@ fn clear(operation: &Operation, site: &Site, unit: &str, damaged: Option<&Vec<u8
 fn rehearse(session: &Session, request: &Request, result: &mut StackResult) -> Result<()> {
     let site = Site::open(session, &result.name)?;
     let (name, store) = (site.name(), &site.store);
-    let scratch = session.scratch()?;
+    let scratch = Scratch::new()?;
     let base = scratch.path().to_string_lossy().into_owned();
     let stage = Store::open(&Backend { kind: BackendKind::Local, base, options: Default::default() }, &store.engine)?;
     let put = |unit: &str, stored: &Stored| surgery::push(&stage, name, unit, None, &stored.text, Default::default());
@@ -179,12 +181,12 @@ fn rehearse(session: &Session, request: &Request, result: &mut StackResult) -> R
             }
         };
         let stored = store.stored_version(version)?;
-        learn(&stored.state);
+        redact::learn_state(&stored.state);
         put(unit, &stored)?;
         let (serial, only) = (stored.state.serial, if version.current { ", its only version" } else { "" });
         console::result(&format!(
             "{name}: unit {unit} can be restored to serial {serial}{only} ({})",
-            state::objects(version.objects)
+            count(version.objects, "object")
         ));
         restored.push(format!("{unit} to serial {serial}"));
         entry.objects.extend(site.all_touched(unit, &stored.state));

@@ -1,11 +1,11 @@
 //! A stack's name and backend: all that work on its state needs.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::command::preflight::{self, Access};
 use crate::command::session::Session;
+use crate::engine::redact;
 use crate::engine::store::{Snapshot, Store, Stored};
-use crate::engine::{redact, stack_plan};
 use crate::host::{console, mask};
 use crate::model::failure::Failure;
 use crate::model::settings::Settings;
@@ -35,8 +35,8 @@ impl Site {
             return Err(failure.fix("Run the engine's or Terragrunt's `state` commands in that folder.").into());
         }
         let repository = session.repository()?;
-        match repository.stack(&name, &|_, _, _| Ok(None)).ok() {
-            Some((stack, _)) => Self::of(session, stack, true),
+        match repository.outline(&name).ok() {
+            Some(stack) => Self::of(session, stack, true),
             None => Self::at(session, &name, repository.settings(&name)?),
         }
     }
@@ -73,8 +73,7 @@ impl Site {
     fn of(session: &Session, mut stack: Stack, loaded: bool) -> Result<Self> {
         session.anchor(&mut stack.settings);
         let access = preflight::state_only(session, &stack)?;
-        let backend = access.backend.as_ref().with_context(|| format!("{} has no backend", stack.name))?;
-        let store = Store::open(backend, &access.engine)?;
+        let store = access.store()?;
         Ok(Self { stack, loaded, access, store })
     }
 
@@ -92,14 +91,14 @@ impl Site {
 
     pub fn read_as(&self, declared: &[&str]) -> Result<Snapshot> {
         let snapshot = self.store.read(self.name(), declared)?;
-        snapshot.states.values().for_each(learn);
+        snapshot.states.values().for_each(redact::learn_state);
         snapshot.caveat.as_deref().inspect(|caveat| console::warn(caveat));
         Ok(snapshot)
     }
 
     pub fn stored(&self, unit: &str) -> Result<Option<Stored>> {
         let stored = self.store.stored(self.name(), unit)?;
-        Ok(stored.inspect(|stored| learn(&stored.state)))
+        Ok(stored.inspect(|stored| redact::learn_state(&stored.state)))
     }
 
     pub fn touched(&self, unit: &str, instance: &Instance) -> Touched {
@@ -110,11 +109,6 @@ impl Site {
     pub fn all_touched(&self, unit: &str, state: &State) -> Vec<Touched> {
         state.instances().map(|instance| self.touched(unit, &instance)).collect()
     }
-}
-
-/// Gives the masker a unit's secrets.
-pub fn learn(state: &State) {
-    redact::learn_state(&stack_plan::truly_marked(state));
 }
 
 fn only(pattern: &str, mut names: Vec<String>) -> Result<String> {
@@ -134,19 +128,11 @@ pub fn chosen_stack(session: &Session, named: Option<&str>) -> Result<String> {
     if let Some(name) = named {
         return Ok(name.to_owned());
     }
-    let here = session.dir.strip_prefix(&session.root).ok().and_then(|path| tree::join(".", path.to_str()?));
+    let here = Some(session.here());
     match yaml_stacks(session, &[])?.as_slice() {
         [only] => Ok(only.clone()),
         all => here
             .filter(|here| all.contains(here))
             .ok_or_else(|| Failure::yaml("which stack?").fix("Name it with --stack.").into()),
-    }
-}
-
-/// Takes a module entry's address as the YAML writes it, `module.storage.traces`, or as the engine does.
-pub fn engine_address(address: &str) -> String {
-    match address.strip_prefix("module.").and_then(|rest| rest.split_once('.')) {
-        Some((name, rest)) if !name.contains("__") => format!("module.{name}__{rest}"),
-        _ => address.to_owned(),
     }
 }

@@ -8,7 +8,7 @@ use crate::command::locks::{self, Life};
 use crate::command::session::Session;
 use crate::host::console;
 use crate::model::failure::Failure;
-use crate::model::state::Lock;
+use crate::model::lock::Lock;
 use crate::model::time;
 
 #[derive(Clone, clap::Args)]

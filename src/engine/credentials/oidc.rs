@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use base64::Engine;
 use serde_json::Value as Json;
 
+use crate::host::scratch::Scratch;
 use crate::host::{console, disk, env, http, mask};
 use crate::model::time;
 
@@ -34,16 +35,16 @@ pub fn request(audience: &str) -> Result<String> {
 pub struct TokenFile {
     pub path: PathBuf,
     renewer: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
-    _dir: tempfile::TempDir,
+    _dir: Scratch,
 }
 
 impl TokenFile {
-    pub fn start(dir: tempfile::TempDir, audience: &'static str) -> Result<Self> {
+    pub fn start(dir: Scratch, audience: &'static str) -> Result<Self> {
         let path = dir.path().join("token");
         let target = path.clone();
         let renew = move || -> Result<Duration> {
             let token = request(audience)?;
-            disk::replace(&target, &token)?;
+            disk::save_private(&target, &token)?;
             Ok(Duration::from_secs((seconds_left(&token).unwrap_or(300) / 3).clamp(1, 100).unsigned_abs()))
         };
         let mut wait = renew()?;

@@ -18,7 +18,7 @@ pub fn decrypt(root: &Path, file: &str, vars: &Vars) -> Result<Vars, Failure> {
     })?;
     let program = Program::new(sops).args(["--decrypt", "--output-type", "json"]).args([root.join(file)]);
     let output = program.dir(root).envs(vars).timeout(Duration::from_secs(120)).run();
-    let output = output.map_err(|error| Failure::runner(format!("{error:#}")))?;
+    let output = output.map_err(Failure::of)?;
     if !output.success() {
         let fix = "Give the job the file's key: SOPS_AGE_KEY, or an identity that may decrypt with its KMS key.";
         return Err(super::failure(format!("sops could not decrypt {file}")).detail(output.stderr).fix(fix));

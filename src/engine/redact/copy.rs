@@ -4,9 +4,10 @@
 use serde_json::{Map, Value as Json, json};
 
 use super::node::Node;
-use super::{HIDDEN, OWN_PREFIX};
 use crate::host::mask;
 use crate::model::plan::Delta;
+use crate::model::review::SECRET;
+use crate::model::wiring::OWN_PREFIX;
 
 const PLAN_FIELDS: [&str; 6] = ["format_version", "terraform_version", "timestamp", "applyable", "complete", "errored"];
 
@@ -77,10 +78,10 @@ fn hide(node: Node, other: Node) -> Json {
     let holds_secret = |text: &str| mask::apply(text) != text;
     match node.value {
         Json::Null => Json::Null,
-        _ if node.is_hidden() || other.is_marked() => HIDDEN.into(),
-        Json::String(text) if holds_secret(text) => HIDDEN.into(),
-        Json::String(_) if node.document().is_some_and(|document| has_hidden(Node::bare(&document))) => HIDDEN.into(),
-        Json::Object(fields) if fields.keys().any(|key| holds_secret(key)) => HIDDEN.into(),
+        _ if node.is_hidden() || other.is_marked() => SECRET.into(),
+        Json::String(text) if holds_secret(text) => SECRET.into(),
+        Json::String(_) if node.document().is_some_and(|document| has_hidden(Node::bare(&document))) => SECRET.into(),
+        Json::Object(fields) if fields.keys().any(|key| holds_secret(key)) => SECRET.into(),
         Json::Object(fields) => {
             fields.keys().map(|key| (key.clone(), hide(node.field(key), other.field(key)))).collect()
         }
@@ -104,6 +105,6 @@ fn marks(value: &Json) -> Json {
             marked.filter(|(_, mark)| *mark != false).collect()
         }
         Json::Array(items) => items.iter().map(marks).collect(),
-        value => (*value == HIDDEN).into(),
+        value => (*value == SECRET).into(),
     }
 }

@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 use serde_json::Value as Json;
 use similar::{Algorithm, DiffTag};
 
-use super::HIDDEN;
 use super::node::{Node, is_plain_key, quote};
 use crate::host::mask;
 use crate::model::change::Action;
 use crate::model::plan::{Delta, ResourceChange};
+use crate::model::review::SECRET;
 
 const UNKNOWN: &str = "(known after apply)";
 
@@ -81,7 +81,7 @@ fn label(key: &str) -> String {
 fn inline(node: Node) -> Option<String> {
     Some(match node.value {
         _ if node.is_unknown() => UNKNOWN.to_owned(),
-        _ if node.is_hidden() => HIDDEN.to_owned(),
+        _ if node.is_hidden() => SECRET.to_owned(),
         _ if node.is_map() => return node.keys().is_empty().then(|| "{}".to_owned()),
         Json::Array(_) => return node.items().is_empty().then(|| "[]".to_owned()),
         Json::String(text) if text.trim_end().contains('\n') => return None,
@@ -162,7 +162,7 @@ impl Lines {
             let old = inline(before).filter(|_| !after.is_marked() && before.document().is_none());
             self.push('~', &format!("{name}{} -> {UNKNOWN}", old.as_deref().unwrap_or("…")));
         } else if before.is_hidden() || after.is_hidden() {
-            self.push('~', &format!("{name}{HIDDEN}"));
+            self.push('~', &format!("{name}{SECRET}"));
         } else if before.is_map() && after.is_map() {
             self.nest(' ', name, ("{", "}"), |lines| lines.maps(before, after));
         } else if before.value.is_array() && after.value.is_array() {

@@ -8,11 +8,12 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 use serde_json::value::RawValue;
 
-use super::OWN_PREFIX;
 use super::node::Node;
 use crate::host::mask;
 use crate::model::plan::{Delta, PlanText};
 use crate::model::state::State;
+use crate::model::wiring;
+use crate::model::wiring::OWN_PREFIX;
 
 pub fn state(state: &State) {
     for instance in state.resources.iter().flat_map(|resource| &resource.instances) {
@@ -22,8 +23,11 @@ pub fn state(state: &State) {
             all(path.as_array().into_iter().flatten().fold(attributes, step));
         }
     }
+    // A unit declares each output of its stack as sensitive, and its exports say which truly are.
+    let facts = wiring::exports(state).and_then(wiring::outputs_in).unwrap_or_default();
     for (name, output) in &state.outputs {
-        named_value(name, Node::new(&output["value"], &output["sensitive"]));
+        let sensitive = facts.get(name).map_or_else(|| output["sensitive"].clone(), |facts| facts.sensitive.into());
+        named_value(name, Node::new(&output["value"], &sensitive));
     }
 }
 

@@ -88,7 +88,7 @@ async fn call(
         let optional = trimmed.optional || route.kept.join(Schemas::Types.file()).exists();
         if optional && !trimmed.has_diagnostics && trailers.get("grpc-status").is_some_and(|status| status == "0") {
             // Without the copy, the next command only asks again.
-            let _ = disk::replace(&route.kept.join(schemas.file()), &trimmed.message);
+            let _ = disk::save_private(&route.kept.join(schemas.file()), &trimmed.message);
         }
         message = trimmed.message;
     }

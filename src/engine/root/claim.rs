@@ -56,20 +56,10 @@ impl Drop for Claim {
 
 /// The `terraform.tfstate` of a `.terraform` folder is no state: it notes the backend's settings.
 pub fn states_below(folder: &Path) -> Vec<PathBuf> {
-    let (mut states, mut waiting) = (Vec::new(), vec![folder.to_owned()]);
-    while let Some(folder) = waiting.pop() {
-        if folder.ends_with(".terraform") {
-            continue;
-        }
-        for item in std::fs::read_dir(&folder).into_iter().flatten().flatten() {
-            if item.file_type().is_ok_and(|kind| kind.is_dir()) {
-                waiting.push(item.path());
-            } else if is_state(&item.path()) {
-                states.push(item.path());
-            }
-        }
-    }
-    states
+    let is_own = |file: &PathBuf| {
+        file.ancestors().take_while(|above| above.starts_with(folder)).any(|above| above.ends_with(".terraform"))
+    };
+    disk::files_below(folder).into_iter().filter(|file| !is_own(file) && is_state(file)).collect()
 }
 
 /// A local backend may give its file any name.

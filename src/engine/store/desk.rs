@@ -1,28 +1,26 @@
 //! A private folder that holds only one unit's backend, for the engine's own state commands.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::json;
 
 use crate::engine::program::{Engine, succeeded};
 use crate::host::disk;
 use crate::host::process::{Output, Program};
+use crate::host::scratch::Scratch;
 use crate::model::backend::Backend;
 use crate::model::settings::EngineName;
 
 pub struct Desk<'a> {
     engine: &'a Engine,
-    dir: tempfile::TempDir,
+    dir: Scratch,
 }
 
 impl<'a> Desk<'a> {
     /// Without a backend, for work on files.
     pub fn bare(engine: &'a Engine) -> Result<Self> {
-        let private = std::fs::Permissions::from_mode(0o700);
-        let dir = tempfile::Builder::new().prefix("y-iac-").permissions(private).tempdir();
-        Ok(Self { engine, dir: dir.context("cannot make a temporary folder")? })
+        Ok(Self { engine, dir: Scratch::new()? })
     }
 
     pub fn open(engine: &'a Engine, backend: &Backend, stack: &str, unit: &str) -> Result<Self> {

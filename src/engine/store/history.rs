@@ -9,6 +9,7 @@ use crate::host::{disk, env, threads};
 use crate::model::backend::BackendKind;
 use crate::model::failure::{Category, Failure};
 use crate::model::time::Time;
+use crate::model::tree;
 
 pub struct Version {
     /// Tells versions of one serial apart.
@@ -38,7 +39,7 @@ impl Store {
         let backend = self.backend.identity().replace("://", "/");
         let path = env::home().join(".local/state/y-iac").join(backend).join(key);
         if !path.exists() {
-            disk::replace(&path, raw)?;
+            disk::save_private(&path, raw)?;
         }
         Ok(path.to_string_lossy().into_owned())
     }
@@ -65,7 +66,7 @@ impl Store {
                 Err(error) if is_damage(&error) => None,
                 stored => stored?.map(|stored| stored.state),
             };
-            let file = object.key.rsplit('/').next().unwrap_or_default();
+            let file = tree::file_name(&object.key);
             Ok(Some(Version {
                 name: object.version.clone().filter(|_| object.key == key).unwrap_or_else(|| file.to_owned()),
                 written: object.modified,

@@ -10,7 +10,7 @@ use super::{Store, folder, unit_files};
 use crate::host::storage::{Object, PARALLEL, Storage};
 use crate::host::threads;
 use crate::model::backend::BackendKind;
-use crate::model::state::{Lock, Run};
+use crate::model::lock::{Lock, Run};
 
 const NOTE_PREFIX: &str = ".y-iac-run-";
 

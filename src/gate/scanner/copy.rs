@@ -12,9 +12,11 @@ use serde_json::Value as Json;
 use super::Place;
 use crate::gate::program::items;
 use crate::host::disk;
+use crate::host::scratch::Scratch;
+use crate::model::tree::is_terraform;
 
 pub struct Copy {
-    pub dir: tempfile::TempDir,
+    pub dir: Scratch,
     /// The `.tfvars` files that the engine reads by itself.
     pub variables: Vec<PathBuf>,
     /// The original of each module, the root first.
@@ -33,7 +35,7 @@ pub struct Original<'a> {
 
 impl Copy {
     /// `dir` is private. Fails if a remote module has not been installed.
-    pub fn make(original: &Original, dir: tempfile::TempDir) -> Result<Self> {
+    pub fn make(original: &Original, dir: Scratch) -> Result<Self> {
         let mut copy = Self { dir, variables: Vec::new(), modules: Vec::new(), files: BTreeMap::new() };
         let installed = original.installed_in.iter().find_map(|dir| manifest(dir)).unwrap_or_default();
         copy.module(original, &installed, original.root, "")?;
@@ -104,7 +106,7 @@ fn manifest(dir: &Path) -> Option<Manifest> {
 }
 
 fn is_code(name: &str) -> bool {
-    !name.starts_with('.') && [".tf", ".tofu"].iter().any(|ending| name.trim_end_matches(".json").ends_with(ending))
+    !name.starts_with('.') && is_terraform(name)
 }
 
 fn names_in(dir: &Path) -> Result<Vec<String>> {

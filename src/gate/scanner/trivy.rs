@@ -3,8 +3,9 @@
 use serde_json::Value as Json;
 
 use super::{Hit, place, severity, text};
+use crate::gate::Verdict;
 use crate::gate::program::items;
-use crate::gate::{Verdict, count};
+use crate::model::words::count;
 
 pub fn read(report: &Json) -> Result<(String, Vec<Hit>), Verdict> {
     let (mut passed, mut hits) = (0_usize, Vec::new());

@@ -67,13 +67,19 @@ pub fn resolve(dir: &Path, reference: &str) -> Result<String> {
     deepen_until(&checkout, &[&start], || checkout.commit(&format!("{start}{steps}")))?.ok_or_else(|| missing.into())
 }
 
+/// The parents of the commit that is checked out, which it names even where the clone lacks them.
+pub fn parents(dir: &Path) -> Result<Vec<String>> {
+    let text = Checkout::around(dir)?.0.ask(&["cat-file", "commit", "HEAD"])?.unwrap_or_default();
+    let header = text.lines().take_while(|line| !line.is_empty());
+    Ok(header.filter_map(|line| line.strip_prefix("parent ")).map(str::to_owned).collect())
+}
+
 /// The last commit that `commit` shares with the one that is checked out.
 pub fn fork_point(dir: &Path, commit: &str) -> Result<Option<String>> {
     let (checkout, _) = Checkout::around(dir)?;
     let Some(head) = checkout.commit("HEAD")? else { return Ok(None) };
-    // A commit names its parents even where the clone lacks them, which spares a pull request's merge a fetch.
-    let text = checkout.ask(&["cat-file", "commit", &head])?.unwrap_or_default();
-    if text.lines().take_while(|line| !line.is_empty()).any(|line| line.strip_prefix("parent ") == Some(commit)) {
+    // This spares a pull request's merge a fetch.
+    if parents(dir)?.iter().any(|parent| parent == commit) {
         return Ok(Some(commit.to_owned()));
     }
     let _turn = threads::lock(&FETCHING);

@@ -54,7 +54,8 @@ impl Response {
         let words: String = words.chars().take(300).collect();
         let message = format!("{} answered {}: {words}", self.service, self.status);
         let owner = if category == Category::Unknown { Owner::Unknown } else { Owner::Cloud };
-        Failure::new(category, owner, message.trim_end_matches([':', ' ']))
+        // A gateway that gave up does not know either.
+        Failure { in_doubt: self.status == 504, ..Failure::new(category, owner, message.trim_end_matches([':', ' '])) }
     }
 
     /// GitHub and Google report a rate limit as 403.

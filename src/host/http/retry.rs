@@ -99,7 +99,9 @@ impl Retry {
             Broken::Invalid(cause) => Failure::yaml(format!("cannot make a request to {}: {cause}", self.service))
                 .fix("Check its address and its credentials for stray characters."),
             Broken::Unsent(cause) => network(format!("cannot reach {}: {cause}", self.service)),
-            Broken::Lost(cause) => network(format!("no reply from {}: {cause}", self.service)),
+            Broken::Lost(cause) => {
+                Failure { in_doubt: true, ..network(format!("no reply from {}: {cause}", self.service)) }
+            }
         }
     }
 }

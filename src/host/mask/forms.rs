@@ -2,13 +2,12 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use regex::regex;
+
+use crate::host::http::encode;
 
 /// A line or a phrase of a secret is looked for on its own from this length.
 const PART: usize = 8;
-
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 /// Values that sit in sensitive objects beside the real secret, and that Y-IaC prints itself.
 const COMMON: &str = "true false null none yes no on off enabled disabled default required optional string number \
@@ -36,7 +35,7 @@ pub fn of(secret: &str) -> Vec<String> {
         forms.extend(quoted(text));
     }
     if whole.len() >= 4 {
-        let in_url = utf8_percent_encode(whole, RESERVED).to_string();
+        let in_url = encode(whole);
         forms.extend([in_url.replace("%20", "+"), in_url.replace("%2F", "/"), in_url]);
         forms.extend([STANDARD.encode(secret), STANDARD.encode(whole)]);
     }

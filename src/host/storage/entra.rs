@@ -5,10 +5,10 @@ use http::Method;
 use object_store::azure::{AzureCredential, MicrosoftAzureBuilder};
 use serde_json::Value as Json;
 
-use super::Unsupported;
 use super::lookup::Lookup;
-use super::wire;
+use super::{Unsupported, wire};
 use crate::host::env::{self, Vars};
+use crate::host::http::encode;
 use crate::host::process::Program;
 
 pub const STORAGE: &str = "https://storage.azure.com";
@@ -137,7 +137,7 @@ impl Identity {
             ("client_assertion_type", kind),
             (field, &proof),
         ];
-        let url = format!("{}/{}/oauth2/v2.0/token", self.login, wire::encode(&self.tenant));
+        let url = format!("{}/{}/oauth2/v2.0/token", self.login, encode(&self.tenant));
         wire::post_form(&url, &fields)?.secret("sign in to Azure", "/access_token")
     }
 

@@ -6,18 +6,12 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use http::{HeaderMap, Method};
 use object_store::client::{HttpRequest, HttpRequestBody};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
+use crate::host::http::encode;
 use crate::host::{http as net, mask, threads};
 use crate::model::failure::{Category, Failure, Owner};
-
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
-
-pub fn encode(text: &str) -> String {
-    utf8_percent_encode(text, RESERVED).to_string()
-}
 
 pub fn encode_path(key: &str) -> String {
     key.split('/').map(encode).collect::<Vec<_>>().join("/")

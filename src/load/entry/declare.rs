@@ -7,12 +7,13 @@ use anyhow::Result;
 
 use super::Declared;
 use crate::load::body::attribute;
-use crate::load::providers::{Providers, implied_by};
+use crate::load::providers::Providers;
 use crate::load::scope::{Repeat, Scope, Target};
 use crate::load::stack::{SECTIONS, is_variable};
 use crate::load::yaml::{Node, Pair};
 use crate::load::{address, limits};
 use crate::model::diagnostic::{Diagnostic, nearest, suggest};
+use crate::model::provider::implied_by;
 use crate::model::schema::{Block, Section};
 use crate::model::source::Span;
 use crate::model::stack::{Entry, EntryKind};

@@ -119,7 +119,7 @@ impl Scope<'_> {
             Value::Code(_) => ("", false),
             _ => return Some(value),
         };
-        let exists = |path: String| self.repository.has(&path) || !self.repository.tree.below(&path).is_empty();
+        let exists = |path: String| self.repository.tree.has(&path) || !self.repository.tree.below(&path).is_empty();
         let is_path = start.starts_with('.') || (whole && tree::join(self.stack, start).is_some_and(exists));
         if start.starts_with(['/', '~']) || (usage == PathUse::MayRead && !is_path) || (whole && start.is_empty()) {
             return Some(value);

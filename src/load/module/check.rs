@@ -7,11 +7,11 @@ use anyhow::Result;
 use hcl_edit::structure::{Block as HclBlock, Structure};
 
 use super::{Module, span_of};
-use crate::load::providers::{Providers, implied_by, local_name};
+use crate::load::providers::Providers;
 use crate::load::scope::Scope;
 use crate::load::yaml::{Node, Pair};
 use crate::model::diagnostic::{Diagnostic, nearest, suggest};
-use crate::model::provider::{Provider, version};
+use crate::model::provider::{Provider, implied_by, local_name, version};
 use crate::model::schema::{Block, Section};
 use crate::model::source::{SourceFile, Span};
 

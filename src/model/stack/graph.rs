@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Entry, Stack};
+use crate::model::address::entry_address;
 use crate::model::value::{Reference, Value};
 
 pub struct Graph<'a> {
@@ -17,7 +18,7 @@ impl<'a> Graph<'a> {
 
     /// The entry at an address, or the one that an instance's address belongs to.
     pub fn entry(&self, address: &str) -> Option<&'a Entry> {
-        self.entries.get(super::entry_address(address)).copied()
+        self.entries.get(entry_address(address)).copied()
     }
 
     /// The entries that these references name.

@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 use http::Method;
 use serde::Deserialize;
 
-use super::{GitHub, encoded};
+use super::GitHub;
+use crate::host::http::encode;
 use crate::model::time::Time;
 use crate::remote::artifacts::{self, Files};
 
@@ -121,13 +122,13 @@ impl GitHub {
 
     /// A workflow's runs for pushes to a branch, newest first.
     pub fn push_runs(&self, repository: &str, workflow: u64, branch: &str, filter: &str) -> Result<Vec<Run>> {
-        let query = format!("event=push&branch={}{filter}", encoded(branch));
+        let query = format!("event=push&branch={}{filter}", encode(branch));
         self.runs(&format!("/repos/{repository}/actions/workflows/{workflow}/runs?{query}"), 30)
     }
 
     /// Every workflow's runs on a commit, newest first.
     pub fn runs_on(&self, repository: &str, commit: &str) -> Result<Vec<Run>> {
-        let mut runs = self.runs(&format!("/repos/{repository}/actions/runs?head_sha={}", encoded(commit)), 300)?;
+        let mut runs = self.runs(&format!("/repos/{repository}/actions/runs?head_sha={}", encode(commit)), 300)?;
         runs.retain(|run| run.head_sha == commit);
         Ok(runs)
     }
@@ -144,7 +145,7 @@ impl GitHub {
 
     /// The artifacts of that name from this repository's own runs on a branch, newest first.
     pub fn artifacts_named(&self, repository: &str, name: &str, branch: &str) -> Result<Vec<Artifact>> {
-        let route = format!("/repos/{repository}/actions/artifacts?name={}", encoded(name));
+        let route = format!("/repos/{repository}/actions/artifacts?name={}", encode(name));
         let mut found: Vec<Artifact> = self.pages(&route, Some("artifacts"), 100)?;
         let own = |run: &ArtifactRun| run.head_repository_id == run.repository_id && run.head_branch == branch;
         found.retain(|artifact| artifact.name == name && artifact.workflow_run.as_ref().is_some_and(own));
@@ -165,7 +166,7 @@ impl GitHub {
 
     /// `None` where GitHub no longer has one of the commits, or they share no history.
     pub fn compare(&self, repository: &str, base: &str, head: &str) -> Result<Option<Comparison>> {
-        self.find(&format!("/repos/{repository}/compare/{}...{}", encoded(base), encoded(head)))
+        self.find(&format!("/repos/{repository}/compare/{}...{}", encode(base), encode(head)))
     }
 
     /// The merged pull request that brought a commit to a branch.

@@ -8,6 +8,7 @@ use reqwest::Method;
 use serde_json::{Value as Json, json};
 
 use super::{FULL, Jira, LABEL, PROPERTY, Ticket, account, checked, items, unexpected};
+use crate::host::http::encode;
 use crate::model::drift::{MARKER, Told};
 
 /// Ends a listing that never says it is done.
@@ -61,7 +62,7 @@ impl Jira {
     }
 
     fn issue(&self, key: &str) -> Result<Option<Json>> {
-        let key = percent_encoding::utf8_percent_encode(key, KEY);
+        let key = encode(key);
         self.get(&format!("issue/{key}?fields=summary,status,priority,created,description"))
     }
 
@@ -123,8 +124,6 @@ impl Jira {
         if names.is_empty() { ["Highest", "High", "Medium", "Low", "Lowest"].map(String::from).into() } else { names }
     }
 }
-
-const KEY: &percent_encoding::AsciiSet = &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'_');
 
 fn split(key: &str) -> Option<(&str, u64)> {
     let (project, number) = key.rsplit_once('-')?;

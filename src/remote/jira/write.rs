@@ -9,7 +9,6 @@ use crate::host::http;
 use crate::model::drift::Told;
 use crate::model::failure::Failure;
 use crate::model::time;
-use crate::remote::webhook::is_lost;
 
 /// A project may lack these, or refuse their values, and the ticket matters more.
 const OPTIONAL: [&str; 3] = ["priority", "labels", "assignee"];
@@ -136,7 +135,7 @@ fn once<T>(mut write: impl FnMut() -> Result<T>, find: impl FnMut() -> Result<Op
         Some(failure) => Err(failure.clone().into()),
         None => write().inspect_err(|error| {
             let failure = error.downcast_ref::<Failure>();
-            lost = failure.filter(|failure| is_lost(error) || failure.message.contains("answered 504")).cloned();
+            lost = failure.filter(|failure| failure.in_doubt).cloned();
         }),
     };
     http::create(write, find)

@@ -1,7 +1,7 @@
 //! The figures as Prometheus gauges.
 
 use crate::model::fleet::{Consumer, Figures, Sample, Spread, ratio};
-use crate::render::markdown::wording::word;
+use crate::model::words::word;
 
 const HELP: [(&str, &str); 22] = [
     ("y_iac_runs", "Runs in the period, by result"),

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::number;
 use crate::model::fleet::{Consumer, Figures, Tally, ratio};
-use crate::render::markdown::wording::{some_of, word};
+use crate::model::words::word;
+use crate::render::wording::some_of;
 
 pub struct Table {
     pub title: &'static str,

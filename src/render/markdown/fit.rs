@@ -1,6 +1,6 @@
 //! Fitting a document into a size by leaving out whole items, the least important first.
 
-use super::wording::count;
+use crate::model::words::count;
 
 /// Kept for the line that says what was left out.
 const NOTICE_BYTES: usize = 450;

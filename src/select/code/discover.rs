@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use globset::{GlobBuilder, GlobMatcher};
 
-use super::{Code, TERRAGRUNT_FILES, is_terraform};
+use super::{Code, TERRAGRUNT_FILES};
 use crate::model::diagnostic::{Diagnostic, Diagnostics};
 use crate::model::stack::StackKind;
 use crate::model::tree;
-use crate::select::ancestors;
+use crate::model::tree::{ancestors, is_terraform};
 
 /// Folders whose code is there to be called, or to be read.
 const LIBRARIES: [&str; 7] = ["modules", "_modules", "examples", "test", "tests", "fixtures", "vendor"];
@@ -61,7 +61,7 @@ impl Code {
     fn candidates(&self, yaml_stacks: &BTreeSet<String>) -> Roots {
         let mut found = Roots::new();
         for path in self.tree.paths() {
-            if path.rsplit('/').next().is_some_and(|name| TERRAGRUNT_FILES.contains(&name)) {
+            if TERRAGRUNT_FILES.contains(&tree::file_name(path)) {
                 found.insert(tree::parent(path).to_owned(), StackKind::Terragrunt);
             } else if is_terraform(path) {
                 found.entry(tree::parent(path).to_owned()).or_insert(StackKind::Terraform);

@@ -6,11 +6,11 @@ use hcl_edit::expr::Expression;
 use hcl_edit::structure::{Block, Body, Structure};
 use hcl_edit::visit::Visit;
 
+use super::Code;
 use super::paths::{Mentions, Scope};
-use super::{Code, is_terraform};
 use crate::model::stack::LOCK_FILE;
 use crate::model::tree;
-use crate::select::ancestors;
+use crate::model::tree::{ancestors, is_terraform};
 use crate::select::edits::Edits;
 
 type Locals = BTreeMap<String, (String, Expression)>;
@@ -79,7 +79,7 @@ impl Code {
         let (mut locals, mut files, mut waiting) = (Locals::new(), Vec::new(), vec![path]);
         // Locals are gathered first, since a file may use those of any file that it includes.
         while let Some(path) = waiting.pop() {
-            if !footprint.includes.insert(path.clone()) || !self.has(&path) {
+            if !footprint.includes.insert(path.clone()) || !self.tree.has(&path) {
                 continue;
             }
             let Some(file) = self.file(&path) else {
@@ -132,7 +132,7 @@ impl Code {
         for text in dependencies.into_iter().map(|path| scope.text(path)) {
             footprint.unsure |= !text.whole;
             let Some(place) = text.place(scope.root).filter(|_| text.whole) else { continue };
-            footprint.dependencies.insert(if self.has(&place) { tree::parent(&place).to_owned() } else { place });
+            footprint.dependencies.insert(if self.tree.has(&place) { tree::parent(&place).to_owned() } else { place });
         }
         footprint.read.extend(mentions.read);
         footprint.named.extend(mentions.named);

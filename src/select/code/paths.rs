@@ -9,7 +9,7 @@ use hcl_edit::visit::{self, Visit};
 
 use super::Code;
 use crate::model::tree;
-use crate::select::ancestors;
+use crate::model::tree::ancestors;
 
 /// Stands for the top of the tree at the start of a path.
 const TOP: &str = "\0";
@@ -114,7 +114,7 @@ impl Scope<'_> {
             "path_relative_to_include" => tree::inside(self.here, self.root).map(Text::whole).unwrap_or_default(),
             "path_relative_from_include" => Text::path(self.here),
             "find_in_parent_folders" => {
-                let exists = |path: &String| self.code.has(path) || !self.code.tree.below(path).is_empty();
+                let exists = |path: &String| self.code.tree.has(path) || !self.code.tree.below(path).is_empty();
                 self.searched(call, fuel).into_iter().find(exists).map(|path| Text::path(&path)).unwrap_or_default()
             }
             "abspath" | "pathexpand" | "tostring" => first(),
@@ -216,7 +216,7 @@ impl Visit for Mentions<'_> {
             // A nearer file that appears or goes changes the answer.
             for path in self.scope.searched(call, &mut { MOST_LOCALS }) {
                 let is_folder = !self.scope.code.tree.below(&path).is_empty();
-                let found = is_folder || self.scope.code.has(&path);
+                let found = is_folder || self.scope.code.tree.has(&path);
                 self.read.extend((!is_folder).then_some(path));
                 if found {
                     break;

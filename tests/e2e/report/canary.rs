@@ -7,8 +7,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::json;
 
 use crate::support::Sandbox;
-use crate::support::github::Job;
-use crate::support::github::{GitHub, TOKEN};
+use crate::support::github::{GitHub, Job, TOKEN};
 use crate::support::server::{Reply, Server};
 
 const STACK: &str = r#"

@@ -8,6 +8,7 @@ use serde_json::{Map, Value as Json};
 
 use crate::command::import::yaml;
 use crate::host::mask;
+use crate::model::address::without_keys;
 use crate::model::schema::{Attribute, Block};
 use crate::model::state::{Instance, State};
 use crate::model::surgery::{self, AutoImport};
@@ -237,10 +238,8 @@ impl Writer<'_, '_> {
     fn reference(&self, name: &str, text: &str) -> Option<Json> {
         let dependencies = self.draft.instance.stored["dependencies"].as_array()?;
         let is_used = |other: &&Draft| {
-            let address = other.instance.resource.address();
             // State names a dependency without the keys of the modules around it.
-            let bare: String =
-                address.split('[').map(|part| part.split_once(']').map_or(part, |(_, rest)| rest)).collect();
+            let bare = without_keys(&other.instance.resource.address());
             dependencies.iter().any(|dependency| *dependency == *bare)
         };
         let mut found = self.all.iter().filter(is_used).filter_map(|other| {

@@ -4,9 +4,9 @@ use crate::model::change::{Action, Cause, Change, Totals};
 use crate::model::diagnostic::Severity;
 use crate::model::failure::{Failure, Owner};
 use crate::model::gate::{Finding, Waiver};
+use crate::model::lock::Lock;
 use crate::model::record::{Record, StackResult, Status};
-use crate::model::state::Lock;
-pub use crate::model::words::count;
+use crate::model::words::{count, word};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Tone {
@@ -15,11 +15,6 @@ pub enum Tone {
     Caution,
     Refused,
     Bad,
-}
-
-/// The record's word for a status, a category, an owner or an outcome.
-pub fn word(value: impl std::fmt::Debug) -> String {
-    format!("{value:?}").to_lowercase()
 }
 
 /// At most `limit` bytes of a text that is already masked.
@@ -211,4 +206,10 @@ pub fn lock(lock: &Lock) -> String {
 
 pub fn wiring(units: &[String]) -> String {
     format!("Only the values or the order that other units read are stored again in: {}.", some_of(units))
+}
+
+/// One line of at most `most` characters.
+pub fn line(text: &str, most: usize) -> String {
+    let chars = text.chars().map(|c| if c.is_control() { ' ' } else { c });
+    if text.chars().count() <= most { chars.collect() } else { chars.take(most - 1).chain(['…']).collect() }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Diagnostic;
+use super::diagnostic::Diagnostic;
 use crate::model::source::{SourceFile, Span};
 
 /// UTF-8 or UTF-16, with or without a byte order mark, as text whose lines end in `\n`.

@@ -2,11 +2,12 @@
 
 use serde_json::Value as Json;
 
+use super::wording::line;
 use crate::model::change::Cause;
 use crate::model::drift::{Counts, Finding, Findings, News, Scan};
 use crate::model::failure::Failure;
 use crate::model::record::{Record, StackResult};
-use crate::render::markdown::wording::word;
+use crate::model::words::word;
 
 const LONGEST_LINE: usize = 400;
 
@@ -170,10 +171,4 @@ fn describe(finding: &Finding, stack: Option<&StackResult>, scan: &Scan) -> Stri
 
 fn blame(failure: &Failure) -> String {
     format!("failed ({}, owner {}): {}", word(failure.category), word(failure.owner), failure.message)
-}
-
-/// One line of at most `most` characters.
-pub fn line(text: &str, most: usize) -> String {
-    let chars = text.chars().map(|c| if c.is_control() { ' ' } else { c });
-    if text.chars().count() <= most { chars.collect() } else { chars.take(most - 1).chain(['…']).collect() }
 }

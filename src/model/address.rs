@@ -1,0 +1,57 @@
+//! Addresses of objects, and paths of their attributes, as text.
+
+/// The entry that an instance belongs to: `aws_subnet.web` for `aws_subnet.web["a"]`, and
+/// `module.vpc__edge` for anything inside that module.
+pub fn entry_address(instance: &str) -> &str {
+    let dots = if instance.starts_with("data.") { 2 } else { 1 };
+    let head = instance.split('[').next().unwrap_or(instance);
+    head.match_indices('.').nth(dots).map_or(head, |(at, _)| &head[..at])
+}
+
+/// The rest of `path`, if it is `outer`, or an instance, member or attribute of it.
+pub fn below<'a>(path: &'a str, outer: &str) -> Option<&'a str> {
+    path.strip_prefix(outer).filter(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+}
+
+pub fn is_within(path: &str, outer: &str) -> bool {
+    below(path, outer).is_some()
+}
+
+/// An instance's key as it stands in an address.
+pub fn instance_key(key: &serde_json::Value) -> String {
+    format!("[{key}]").replace("${", "$${").replace("%{", "%%{")
+}
+
+/// An address without its instance keys, which is how state names a dependency.
+pub fn without_keys(address: &str) -> String {
+    let mut out = String::new();
+    let (mut in_key, mut in_text, mut escaped) = (false, false, false);
+    for c in address.chars() {
+        match c {
+            _ if escaped => escaped = false,
+            '\\' if in_text => escaped = true,
+            '"' => in_text = !in_text,
+            _ if in_text => {}
+            '[' | ']' => in_key = c == '[',
+            _ if in_key => {}
+            _ => out.push(c),
+        }
+    }
+    out
+}
+
+/// Takes a module entry's address as the YAML writes it, `module.storage.traces`, or as the engine does.
+pub fn engine_address(address: &str) -> String {
+    match address.strip_prefix("module.").and_then(|rest| rest.split_once('.')) {
+        Some((name, rest)) if !name.contains("__") => format!("module.{name}__{rest}"),
+        _ => address.to_owned(),
+    }
+}
+
+/// `*` stands for any text. Nothing else is special, because addresses hold brackets and quotes.
+pub fn wildcard(pattern: &str, text: &str) -> bool {
+    let Some((head, rest)) = pattern.split_once('*') else { return pattern == text };
+    let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let inner = text.strip_prefix(head).and_then(|text| text.strip_suffix(tail));
+    inner.and_then(|inner| middle.split('*').try_fold(inner, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+}
