@@ -5,7 +5,7 @@ CARGO_TARGET_DIR ?= $(CURDIR)/target
 .PHONY: help demo test test-slow bench lint image-test install-test tools
 
 help: ## List the targets
-	@awk -F ':.*## ' 'NF == 2 { printf "%-13s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:/ && NF == 2 { printf "%-13s %s\n", $$1, $$2 }' Makefile
 
 demo: ## Plan and apply an example that needs no cloud account
 	@scripts/demo.sh

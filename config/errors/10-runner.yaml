@@ -9,6 +9,14 @@
   fix: Free space on the runner, or use a larger one.
   runbook: runner
 
+- id: engine-silent
+  category: network
+  owner: cloud
+  signs: ['the engine was silent for too long']
+  summary: the engine was stopped, because the backend or a cloud API kept it waiting without an answer
+  fix: Check that service, and for a lock that was left behind. `Y_IAC_ENGINE_TIMEOUT` sets the seconds to wait.
+  runbook: limits
+
 - id: killed
   category: runner
   owner: platform

@@ -13,7 +13,7 @@
   owner: cloud
   signs: ['S3 bucket ("\S+" )?does not exist', '(?i:state|workspaces|backend)\b.*NoSuchBucket\b']
   summary: the state bucket does not exist
-  fix: Create it, or correct `backend.bucket` in config.yaml.
+  fix: Correct `backend.bucket` in config.yaml. Create the bucket only if the stack was never applied.
   runbook: missing-backend
 
 - id: s3-region
@@ -29,7 +29,7 @@
   owner: cloud
   signs: ['ContainerNotFound', 'specified container does not exist', '(?i:retrieving keys? for Storage Account|existing workspaces).*(ResourceGroupNotFound|ResourceNotFound|StorageAccountNotFound)']
   summary: the state's storage account or container does not exist
-  fix: Create it, or correct its name under `backend` in config.yaml.
+  fix: Correct its name under `backend` in config.yaml. Create it only if the stack was never applied.
   runbook: missing-backend
 
 - id: gcs-no-bucket
@@ -37,7 +37,7 @@
   owner: cloud
   signs: ["storage: bucket doesn't exist"]
   summary: the state bucket does not exist
-  fix: Create it, or correct `backend.bucket` in config.yaml.
+  fix: Correct `backend.bucket` in config.yaml. Create the bucket only if the stack was never applied.
   runbook: missing-backend
 
 - id: backend-changed

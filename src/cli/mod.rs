@@ -63,7 +63,7 @@ pub fn run() -> ExitCode {
         Ok(()) => cli.verb.run(&mut record),
         Err(failure) => record.failure = Some(failure),
     }
-    if let Err(error) = save(&cli, &record, record_on_stdout) {
+    if let Err(error) = save(&cli, &record, record_on_stdout).and_then(|()| console::flushed()) {
         record.failure.get_or_insert(Failure::of(error));
     }
     if cli.verb.has_ending() || record.failure.is_some() {

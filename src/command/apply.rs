@@ -1,5 +1,6 @@
 //! `y-iac apply`: plan everything, hold it to the reviews, ask, and only then change anything.
 
+mod aftermath;
 mod log;
 mod steps;
 
@@ -12,7 +13,7 @@ use super::preview::{self, Context, Options, Planned, Preview};
 use super::session::Session;
 use super::{archive, gates, locks, review, roots};
 use crate::host::console;
-use crate::model::failure::Failure;
+use crate::model::failure::{DECLINED, Failure};
 use crate::model::record::{Record, StackResult, Status};
 use crate::model::review::{Review, StackReview};
 use crate::schedule::order;
@@ -194,9 +195,8 @@ impl Run<'_> {
         if self.auto_approve || console::confirm(question)? {
             return Ok(());
         }
-        Err(Failure::yaml("nothing was changed, because the answer was not `yes`")
-            .fix("Answer `yes`, or pass --auto-approve.")
-            .into())
+        let failure = Failure::yaml("nothing was changed, because the answer was not `yes`");
+        Err(Failure { id: Some(DECLINED.to_owned()), ..failure }.fix("Answer `yes`, or pass --auto-approve.").into())
     }
 }
 

@@ -25,11 +25,16 @@ pub fn before_change(session: &Session, stack: &Stack, record: &Record, planned:
         return if production { Err(refusal.into()) } else { Ok(()) };
     };
     let entry = entries::started(&signed(record), planned, time::now());
-    match Archive::open(&url, &record.origin.repository).and_then(|archive| archive.add(&entry, production)) {
+    let archive = Archive::open(&url, &record.origin.repository);
+    let unopened = archive.as_ref().err().and_then(|error| error.downcast_ref::<Failure>()?.fix.clone());
+    match archive.and_then(|archive| archive.add(&entry, production)) {
         Ok(_) => Ok(()),
         Err(error) if production => {
             let message = format!("{name} is a production stack, and its audit archive cannot be written: {error:#}");
-            Err(Failure::refusal(message, "Let this identity create objects below `audit.url`, and run again.").into())
+            let way_on = unopened.as_deref().unwrap_or(
+                "Make sure that the store is up and that this identity may create objects below `audit.url`.",
+            );
+            Err(Failure::refusal(message, way_on).into())
         }
         Err(error) => {
             console::warn(&format!("{name} is changed although the audit archive cannot be written: {error:#}"));

@@ -9,6 +9,7 @@ use super::session::Session;
 use super::{failure, gates};
 use crate::host::{console, env};
 use crate::model::backend::BackendKind;
+use crate::model::failure::{Category, Failure};
 use crate::model::record::{Record, StackResult, Status};
 use crate::model::stack::{Stack, StackKind};
 
@@ -21,9 +22,9 @@ pub struct Request {
 
 pub fn run(session: &Session, request: &Request, record: &mut Record) -> Result<()> {
     // By backend, since stacks share one and asking takes a request.
-    let mut versioning = BTreeMap::new();
+    let mut backends = BTreeMap::new();
     for name in session.names(&request.stacks)? {
-        let checks = examine(session, &name, &mut versioning).unwrap_or_else(|error| vec![Check::Failed(error)]);
+        let checks = examine(session, &name, &mut backends).unwrap_or_else(|error| vec![Check::Failed(error)]);
         let mut result = StackResult::new(&name, Status::Clean);
         let mut lines = vec![name];
         for check in checks {
@@ -55,9 +56,7 @@ pub fn run(session: &Session, request: &Request, record: &mut Record) -> Result<
     Ok(())
 }
 
-type Versioning = BTreeMap<String, Result<(), String>>;
-
-fn examine(session: &Session, name: &str, versioning: &mut Versioning) -> Result<Vec<Check>> {
+fn examine(session: &Session, name: &str, backends: &mut Backends) -> Result<Vec<Check>> {
     let stack = load(session, name)?;
     let preflight = Preflight::whole(session, &stack)?;
     let access = preflight.access();
@@ -72,7 +71,10 @@ fn examine(session: &Session, name: &str, versioning: &mut Versioning) -> Result
         Some(path) => Check::Good(format!("git, at {}", path.display())),
         None => Check::Warning("`git` is not on PATH, so changed stacks cannot be selected".to_owned()),
     });
-    checks.extend(access.and_then(|access| versions_kept(&access, versioning)));
+    checks.extend(access.and_then(|access| backend_ready(&stack, &access, backends)));
+    if stack.settings.is_production() && stack.settings.audit.url.is_none() {
+        checks.push(Check::Warning("a production stack cannot be applied without `audit.url`".to_owned()));
+    }
     checks.extend(gates::readiness(session, &stack)?);
     Ok(checks)
 }
@@ -87,19 +89,28 @@ fn load(session: &Session, name: &str) -> Result<Stack> {
     Ok(stack)
 }
 
-fn versions_kept(access: &Access, known: &mut Versioning) -> Option<Check> {
-    let backend = access.backend.as_ref().filter(|backend| backend.kind != BackendKind::Local)?;
-    let place = backend.identity();
-    let ask = || match access.store().and_then(|store| store.versioning()) {
-        Ok(Some(true)) => Ok(()),
-        Ok(Some(false)) => {
-            Err(format!("versioning is off for {place}, so an overwritten state cannot be restored; turn it on"))
+/// For each backend that is there, whether it keeps versions.
+type Backends = BTreeMap<String, Result<Result<Option<bool>, String>, Failure>>;
+
+fn backend_ready(stack: &Stack, access: &Access, known: &mut Backends) -> Option<Check> {
+    let place = access.backend.as_ref().filter(|backend| backend.kind != BackendKind::Local)?.identity();
+    let ask = || {
+        let listed = access
+            .store()
+            .and_then(|store| store.held_locks(&stack.name, &Vec::from_iter(stack.units())).map(|_| store));
+        match listed.map_err(Failure::of) {
+            Err(failure) if matches!(failure.category, Category::Backend | Category::Auth) => Err(failure),
+            Err(failure) => Ok(Err(failure.message)),
+            Ok(store) => Ok(store.versioning().map_err(|error| format!("{error:#}"))),
         }
-        Ok(None) => Err(format!("cannot tell whether {place} keeps versions; check that yourself")),
-        Err(error) => Err(format!("cannot tell whether {place} keeps versions: {error:#}")),
     };
     Some(match known.entry(place.clone()).or_insert_with(ask) {
-        Ok(()) => Check::Good(format!("{place} keeps versions")),
-        Err(warning) => Check::Warning(warning.clone()),
+        Err(failure) => Check::Failed(failure.clone().into()),
+        Ok(Ok(Some(true))) => Check::Good(format!("{place} keeps versions")),
+        Ok(Ok(Some(false))) => Check::Warning(format!(
+            "versioning is off for {place}, so an overwritten state cannot be restored; turn it on"
+        )),
+        Ok(Ok(None)) => Check::Warning(format!("cannot tell whether {place} keeps versions; check that yourself")),
+        Ok(Err(why)) => Check::Warning(format!("cannot tell whether {place} keeps versions: {why}")),
     })
 }

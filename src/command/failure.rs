@@ -9,6 +9,7 @@ use crate::host::{env, mask};
 use crate::model::diagnostic::{Diagnostics, Problem};
 use crate::model::failure::{Category, Failure, Owner, ToolError};
 use crate::model::record::{Record, StackResult};
+use crate::model::stack::StackKind;
 use crate::model::words::{count, shell_word};
 use crate::render::diagnostic::problem;
 use crate::render::wording;
@@ -101,8 +102,14 @@ fn runbook_link(runbook: &str) -> String {
 impl Session {
     pub fn fail(&self, result: &mut StackResult, error: &anyhow::Error) {
         let (mut failure, problems) = describe(&self.catalog, error);
-        if failure.id.is_some() {
-            failure.fix = failure.fix.map(|fix| fix.replace(" STACK`", &format!(" {}`", shell_word(&result.name))));
+        if let Some(fix) = failure.fix.as_mut().filter(|_| failure.id.is_some()) {
+            *fix = fix.replace(" STACK`", &format!(" {}`", shell_word(&result.name)));
+            let is_root = || {
+                self.all_stacks().is_ok_and(|all| all.get(&result.name).is_some_and(|kind| *kind != StackKind::Yaml))
+            };
+            if (fix.contains("`y-iac state") || fix.contains("`y-iac import")) && is_root() {
+                *fix = "Follow the runbook. For existing code, run the engine's own `force-unlock`, `state` or `import` in its folder.".into();
+            }
         }
         result.problems.extend(problems);
         result.fail(failure);

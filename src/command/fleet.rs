@@ -168,7 +168,7 @@ fn collect(
     period: (Time, Time),
 ) -> BTreeMap<String, anyhow::Error> {
     let activity = Activity::start("fleet");
-    activity.phase(&format!("collecting from {} repositories", names.len()));
+    activity.phase(&format!("collecting from {}", count(names.len(), "repository")));
     // Those that have waited longest go first, so that a spent limit starves none.
     let mut order: Vec<_> = names.iter().collect();
     order.sort_by_key(|name| history.repositories.get(*name).and_then(|known| known.collected).map(|(_, last)| last));

@@ -13,6 +13,7 @@ use crate::host::{console, disk};
 use crate::model::failure::Failure;
 use crate::model::record::{Record, StackResult, Status};
 use crate::model::stack::StackKind;
+use crate::model::words::count;
 use crate::render::diagnostic::problem;
 
 #[derive(Clone, Default, clap::Args)]
@@ -68,9 +69,9 @@ fn one(session: &Session, result: &mut StackResult) -> Result<Vec<String>> {
     }
     write(&dir.join("preview"), &generate::flat_root(&units, &BTreeSet::new(), &BTreeMap::new()))?;
     console::result(&format!(
-        "{}: {} units in {}",
+        "{}: {} in {}",
         stack.name,
-        stack.units().len(),
+        count(stack.units().len(), "unit"),
         dir.strip_prefix(&session.root)?.display()
     ));
     Ok(outputs_units.into_keys().collect())

@@ -156,10 +156,28 @@ pub fn release_if_stale(session: &Session, store: &Store, stack: &str, lock: &Lo
     }
 }
 
+/// For a lock that this run's engine says it could not release. One that may be another run's is left.
+pub fn release_own(session: &Session, store: &Store, stack: &str, unit: &str) -> Result<()> {
+    for lock in store.held_locks(stack, &[unit])?.iter().filter(|lock| lock.unit == unit) {
+        let holders = store.runs(stack)?.into_iter().filter(|run| lock.may_belong_to(run));
+        let (own, others): (Vec<_>, Vec<_>) = holders.partition(|run| run.run_id == session.run_id);
+        if own.is_empty() || others.iter().any(|run| life_of(run) != Life::Ended) {
+            return Err(held(stack, lock).into());
+        }
+        force_unlock(store, stack, lock)?;
+    }
+    Ok(())
+}
+
 /// Has the engine release that very lock: it refuses when another one has taken its place.
-pub fn release(session: &Session, store: &Store, stack: &str, lock: &Lock, operation: &str) -> Result<()> {
+fn force_unlock(store: &Store, stack: &str, lock: &Lock) -> Result<()> {
     let desk = Desk::open(&store.engine, &store.backend, stack, &lock.unit)?;
-    desk.run("releasing the lock", &["force-unlock", "-force", "--", &lock.id])?;
+    desk.run("releasing the lock", &["force-unlock", "-force", "--", &lock.id]).map(drop)
+}
+
+/// Releases another run's lock, which goes on the record.
+pub fn release(session: &Session, store: &Store, stack: &str, lock: &Lock, operation: &str) -> Result<()> {
+    force_unlock(store, stack, lock)?;
     let summary = format!("released a lock: {}", lock.describe(time::now()));
     console::line(stack, &summary);
     threads::lock(&session.evidence).surgery.push(Surgery {

@@ -34,4 +34,5 @@ pub mod preview;
 pub mod review;
 pub mod roots;
 pub mod session;
+pub mod unsaved;
 pub mod workflow;

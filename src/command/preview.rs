@@ -1,5 +1,6 @@
 //! Planning stacks, for every verb that does.
 
+mod causes;
 mod many;
 mod stored;
 mod unknown;

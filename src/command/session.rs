@@ -87,7 +87,10 @@ impl Session {
     pub fn open(record: &mut Record) -> Result<Self> {
         let dir = std::env::current_dir().context("cannot read the current folder")?;
         let root = disk::find_root(&dir);
-        let overlay = env::get("Y_IAC_CATALOG").map(|folder| DiskTree::open(Path::new(&folder))).transpose()?;
+        let overlay = env::get("Y_IAC_CATALOG")
+            .map(|folder| DiskTree::open(Path::new(&folder)))
+            .transpose()
+            .map_err(|error| Failure::of(error).fix("Give Y_IAC_CATALOG a folder, or unset it."))?;
         let catalog = Catalog::new(overlay.as_ref().map(|tree| tree as &dyn Tree))?;
         record.commit = git::head(&root).unwrap_or_default();
         record.origin.repository = repository_name(&root);

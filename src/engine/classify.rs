@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use anyhow::Result;
 use regex::Regex;
 
-use crate::host::mask;
+use crate::host::{console, mask};
 use crate::model::errors::ErrorEntry;
 use crate::model::failure::{Category, Failure, Owner};
 use crate::model::words::shell_word;
@@ -50,7 +50,10 @@ impl Classifier {
         let error = chosen.map(|(_, error)| error).or(log.errors.first()).unwrap_or(&log.rest);
         let mut failure = match chosen {
             Some((index, _)) => known_failure(&self.entries[index].0, error),
-            None => Failure::new(Category::Unknown, Owner::Unknown, own_words(error)),
+            None => match already_told(text) {
+                Some(told) => return Ok(told),
+                None => Failure::new(Category::Unknown, Owner::Unknown, own_words(error)),
+            },
         };
         failure.transient &= all_transient;
         failure.location = error.location.clone();
@@ -76,6 +79,24 @@ impl Classifier {
         }
         Ok(None)
     }
+}
+
+/// The first failure that a log of Y-IaC's own opens with. Those that no tool reported have no catalog entry.
+fn already_told(text: &str) -> Option<Failure> {
+    let text = console::plain(text);
+    let headline = regex::regex!(
+        r"(?m)(?:^|\s)(Your YAML|Your cloud|The platform|Refused)(?: \(([a-z]+)\))?: (.+?)\. ([A-Z`].*)$"
+    );
+    let found = headline.captures(&text)?;
+    let category = serde_json::from_value(found.get(2).map_or("yaml", |word| word.as_str()).into()).ok()?;
+    let owner = match &found[1] {
+        "Your cloud" => Owner::Cloud,
+        "The platform" => Owner::Platform,
+        _ => Owner::Yaml,
+    };
+    let failure =
+        Failure::new(category, owner, shorten(&found[3], MESSAGE_BYTES)).fix(shorten(&found[4], DETAIL_BYTES));
+    Some(Failure { refused: &found[1] == "Refused", ..failure })
 }
 
 fn compile(entry: &ErrorEntry) -> Result<Patterns, regex::Error> {

@@ -3,7 +3,9 @@
 use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value as Json;
+use serde_json::value::RawValue;
 
+use super::program::ending;
 use crate::host::process::Program;
 use crate::model::failure::ToolError;
 use crate::model::source::{Location, SourceMap};
@@ -19,6 +21,8 @@ pub struct Event {
     pub hook: Json,
     #[serde(default)]
     diagnostic: Json,
+    /// The whole state, which the engine prints when it can write it to neither the backend nor a file.
+    pub state: Option<Box<RawValue>>,
 }
 
 impl Event {
@@ -28,6 +32,10 @@ impl Event {
 
     pub fn address(&self) -> Option<&str> {
         self.hook["resource"]["addr"].as_str()
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.diagnostic["severity"] == "error"
     }
 
     /// Whether it tells of work on one of the consumer's objects.
@@ -68,11 +76,12 @@ pub struct Finished {
 /// Runs an engine command that has `-json`. Exit code 2, which means changes, is no failure.
 pub fn run(program: Program, doing: &str, map: &SourceMap, mut on_event: impl FnMut(&Event)) -> Result<Finished> {
     let (mut errors, mut warnings) = (Vec::new(), Vec::new());
-    let output = program.stream(|line| match Event::parse(line) {
-        Some(event) if event.diagnostic["severity"] == "error" => errors.push(event.explain(map)),
-        Some(event) if event.kind == "diagnostic" => warnings.push(event.explain(map)),
-        Some(event) => on_event(&event),
-        None => {}
+    let output = program.stream(|line| {
+        let Some(event) = Event::parse(line) else { return };
+        if event.kind == "diagnostic" {
+            if event.is_error() { &mut errors } else { &mut warnings }.push(event.explain(map));
+        }
+        on_event(&event);
     })?;
     // A Go panic exits 2 as well.
     if let Some(code @ (0 | 2)) = output.code.filter(|_| errors.is_empty() && !output.stderr.contains("panic: ")) {
@@ -81,11 +90,11 @@ pub fn run(program: Program, doing: &str, map: &SourceMap, mut on_event: impl Fn
     let mut log: Vec<_> = errors.iter().map(|(text, _)| format!("Error: {text}")).collect();
     // Beside the engine's own errors, standard error holds only Terragrunt's echo of them, or a crash.
     if errors.is_empty() || output.stderr.contains("panic: ") {
-        log.push(output.stderr);
+        log.push(output.stderr.clone());
     }
-    log.extend(output.code.is_none().then(|| "signal: killed".to_owned()));
+
     let location = errors.into_iter().find_map(|(_, location)| location);
-    Err(ToolError { doing: doing.to_owned(), log: log.join("\n\n"), location }.into())
+    Err(ToolError { doing: doing.to_owned(), log: log.join("\n\n") + ending(&output), location }.into())
 }
 
 /// Points the places in an error that the engine wrote as text, as `init` does, at the YAML.

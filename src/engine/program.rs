@@ -1,6 +1,7 @@
 //! One engine, ready to be run.
 
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -26,6 +27,13 @@ const UNWANTED: [&str; 7] = [
 /// A large provider spends about half of its start collecting garbage while it builds its schema.
 const GO_TUNING: [(&str, &str); 2] = [("GOGC", "400"), ("GOMEMLIMIT", "1536MiB")];
 
+/// An engine at work on an object reports every ten seconds, but waits for ever for a backend that
+/// accepts a request and never answers.
+fn silence() -> Duration {
+    let seconds = env::get("Y_IAC_ENGINE_TIMEOUT").and_then(|text| text.trim().parse::<u32>().ok());
+    Duration::from_secs(seconds.unwrap_or(1800).max(1).into())
+}
+
 #[derive(Clone)]
 pub struct Engine {
     pub name: EngineName,
@@ -42,6 +50,7 @@ impl Engine {
         let program = unset.fold(program, |program, (name, value)| program.env(name, value));
         program
             .dir(dir)
+            .silent_for(silence())
             .envs(&self.vars)
             .env("TF_IN_AUTOMATION", "1")
             .env("TF_INPUT", "0")
@@ -75,9 +84,15 @@ pub fn succeeded(doing: &str, output: Output) -> Result<Output> {
     if output.success() {
         return Ok(output);
     }
-    let log = match output.code {
-        Some(_) => output.stderr,
-        None => format!("{}\nsignal: killed", output.stderr),
-    };
+    let log = format!("{}{}", output.stderr, ending(&output));
     Err(ToolError { doing: doing.to_owned(), log, location: None }.into())
+}
+
+/// For the log of a tool that did not end by itself.
+pub fn ending(output: &Output) -> &'static str {
+    match output.code {
+        _ if output.timed_out => "\n\nError: the engine was silent for too long, and was stopped",
+        None => "\n\nsignal: killed",
+        Some(_) => "",
+    }
 }

@@ -37,7 +37,10 @@ impl Installed {
     pub fn relay_large(&mut self, root: &Path, states: &States) -> Result<()> {
         let packages =
             self.versions.iter().flat_map(|(source, version)| disk::children(&self.dir.join(source).join(version)));
-        for package in packages.filter(|_| env::get("Y_IAC_FULL_SCHEMAS").is_none()).collect::<Vec<_>>() {
+        // An upgrade may have replaced this program since it started.
+        let wanted =
+            env::get("Y_IAC_FULL_SCHEMAS").is_none() && std::env::current_exe().is_ok_and(|path| path.exists());
+        for package in packages.filter(|_| wanted).collect::<Vec<_>>() {
             let is_large = |path: &PathBuf| path.metadata().is_ok_and(|file| file.len() > LARGE);
             let Some(name) =
                 disk::children(&package).find(is_large).and_then(|path| path.file_name().map(ToOwned::to_owned))

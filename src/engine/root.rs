@@ -141,7 +141,11 @@ impl Root {
     pub fn plan(&self, lock_timeout: Duration, destroy: bool, on_line: impl FnMut(&str)) -> Result<RawPlan> {
         let saved = self.saved_plan();
         let flags = [format!("-lock-timeout={}s", lock_timeout.as_secs()), format!("-out={}", saved.display())];
-        let plan = self.command(&self.folder, ["plan", "-no-color"]).args(flags).args(destroy.then_some("-destroy"));
+        let plan = self
+            .command(&self.folder, ["plan", "-no-color"])
+            .args(flags)
+            .args(destroy.then_some("-destroy"))
+            .silent_for(lock_timeout);
         let output = self.run(plan, on_line)?;
         mocks::refuse_if_used(&output.stderr, &saved)?;
         // Under `-detailed-exitcode`, which the code may add, 2 means changes.
@@ -153,14 +157,21 @@ impl Root {
         RawPlan::parse(json).ok().context("the engine's plan cannot be read")
     }
 
-    pub fn apply(&self, lock_timeout: Duration, map: &SourceMap, on_event: impl FnMut(&Event)) -> Result<()> {
+    pub fn apply(&self, lock_timeout: Duration, map: &SourceMap, mut on_event: impl FnMut(&Event)) -> Result<()> {
         let wait = format!("-lock-timeout={}s", lock_timeout.as_secs());
-        let apply = self.command(&self.folder, ["apply", "-json", &wait]).args([self.saved_plan()]);
+        let apply =
+            self.command(&self.folder, ["apply", "-json", &wait]).args([self.saved_plan()]).silent_for(lock_timeout);
+        let mut printed = None;
         let _turn = self.turn();
         // A retry would apply a saved plan that the first attempt has made stale.
-        let applied = events::run(apply.env("TG_NO_AUTO_RETRY", "true"), "applying", map, on_event);
+        let applied = events::run(apply.env("TG_NO_AUTO_RETRY", "true"), "applying", map, |event| {
+            printed = event.state.as_ref().map(|state| state.get().into()).or(printed.take());
+            on_event(event);
+        });
         // The engine writes here a state that it could not store, and Terragrunt's copy is about to go.
-        if let (Err(_), Ok(state)) = (&applied, std::fs::read(self.work.join("errored.tfstate"))) {
+        if let (Err(_), Some(state)) =
+            (&applied, printed.or_else(|| std::fs::read(self.work.join("errored.tfstate")).ok()))
+        {
             let kept = self.folder.join("errored.tfstate");
             disk::save_private(&kept, state)?;
             console::warn(&format!("The state that could not be stored is in {}.", kept.display()));

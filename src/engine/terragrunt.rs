@@ -30,6 +30,7 @@ impl Unit<'_> {
         settings
             .fold(self.engine.host(&self.terragrunt.path, self.dir), Program::without)
             .without("TF_PLUGIN_CACHE_DIR")
+            .silent_for(self.lock_timeout)
             .env("TG_TF_PATH", &self.engine.tool.path)
             .args(["run", "--non-interactive", "--no-color", "--log-level=error", "--tf-forward-stdout"])
             // A retry would apply a saved plan that the first attempt has made stale.

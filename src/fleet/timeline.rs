@@ -36,9 +36,9 @@ pub trait Source {
 
 pub fn answer(query: &Query, source: &dyn Source) -> Result<Timeline> {
     let keys = candidates(query, source)?;
-    let ended: BTreeSet<_> =
-        keys.iter().filter(|key| !key.started).map(|key| (&key.run_id, &key.stack, &key.kind)).collect();
-    let shown = |key: &&Key| !key.started || !ended.contains(&(&key.run_id, &key.stack, &key.kind));
+    // An operation on state starts under the name of its command, and ends under its own.
+    let ended: BTreeSet<_> = keys.iter().filter(|key| !key.started).map(|key| (&key.run_id, &key.stack)).collect();
+    let shown = |key: &&Key| !key.started || !ended.contains(&(&key.run_id, &key.stack));
     let newest_first: Vec<_> = keys.iter().rev().filter(|key| query.covers(key.time)).filter(shown).cloned().collect();
     let mut timeline = Timeline::default();
     for batch in newest_first.chunks(query.limit.saturating_add(1).min(256)) {

@@ -37,6 +37,7 @@ pub struct Options {
 
 static SETUP: OnceLock<(Options, String)> = OnceLock::new();
 static TRANSCRIPT: Mutex<String> = Mutex::new(String::new());
+static LOST: OnceLock<String> = OnceLock::new();
 static SPINNERS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -62,13 +63,19 @@ impl Stream {
         !refused && (forced || under_actions() || self.is_terminal())
     }
 
-    /// A reader that has gone, as `head` does, must not stop an apply, so errors are dropped.
+    /// No error here may stop an apply. A reader that has gone, as `head` does, is none at all.
     fn write(self, text: &str) {
         let text = text.trim_end_matches('\n');
-        let _ = SPINNERS.suspend(|| match self {
+        let written = SPINNERS.suspend(|| match self {
             Self::Out => writeln!(std::io::stdout().lock(), "{text}"),
             Self::Err => std::io::stderr().write_all(format!("{text}\n").as_bytes()),
         });
+        if let Err(error) = written
+            && self == Self::Out
+            && error.kind() != std::io::ErrorKind::BrokenPipe
+        {
+            LOST.get_or_init(|| format!("cannot write to standard output: {error}"));
+        }
     }
 }
 
@@ -82,6 +89,11 @@ fn options() -> Options {
 
 fn under_actions() -> bool {
     env::get("GITHUB_ACTIONS").is_some()
+}
+
+/// Fails when some of standard output was not written, as to a file on a full disk.
+pub fn flushed() -> Result<()> {
+    LOST.get().map_or(Ok(()), |why| Err(anyhow::anyhow!("{why}")))
 }
 
 /// Whether results may be coloured.

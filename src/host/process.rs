@@ -1,14 +1,13 @@
 //! Child processes.
 
+mod capture;
 mod environment;
 mod signals;
 mod stop;
 mod table;
 
 use std::ffi::OsStr;
-use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -17,6 +16,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use self::capture::Capture;
 pub use self::environment::withhold;
 pub use self::signals::{cancellation, cancelled, handle_signals, interruptible, pause};
 use self::stop::Stop;
@@ -28,10 +28,11 @@ pub struct Program {
     command: Command,
     input: Vec<u8>,
     timeout: Option<Duration>,
+    silence: Option<Duration>,
 }
 
 pub struct Output {
-    /// `None` when a signal or the timeout ended it.
+    /// `None` when a signal ended it, or it took too long or was silent for too long.
     pub code: Option<i32>,
     pub timed_out: bool,
     pub stdout: Vec<u8>,
@@ -53,7 +54,7 @@ impl Program {
     pub fn new(program: impl AsRef<OsStr>) -> Self {
         let mut command = Command::new(program);
         environment::restrict(&mut command);
-        Self { command, input: Vec::new(), timeout: None }
+        Self { command, input: Vec::new(), timeout: None, silence: None }
     }
 
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
@@ -91,6 +92,12 @@ impl Program {
         self
     }
 
+    /// Stops it once it has printed nothing for this long. Several calls add up.
+    pub fn silent_for(mut self, limit: Duration) -> Self {
+        self.silence = Some(self.silence.unwrap_or_default() + limit);
+        self
+    }
+
     /// Runs it to its end. A non-zero exit code is no error here.
     pub fn run(self) -> Result<Output> {
         self.stream(|_| {})
@@ -107,73 +114,41 @@ impl Program {
     }
 
     fn attend(mut self, mut on_line: impl FnMut(&str)) -> io::Result<Output> {
-        // Nameless files, not pipes: if this process is killed, a write to its pipe would kill the
-        // engine before it had saved state.
         let (mut stdout, mut stderr) = (Capture::new()?, Capture::new()?);
         self.command.stdin(Stdio::piped()).stdout(stdout.file.try_clone()?).stderr(stderr.file.try_clone()?);
         // In a group of its own it does not get the terminal's Ctrl-C on top of the one from `Stop`.
         let (mut child, _running) = signals::spawn(self.command.process_group(0))?;
-        let mut stop = Stop::new(child.id(), Path::new(self.command.get_program()));
+        let mut stop = Stop::new(child.id(), Path::new(self.command.get_program()), self.silence);
         if let Some(mut stdin) = child.stdin.take().filter(|_| !self.input.is_empty()) {
             std::thread::spawn(move || stdin.write_all(&self.input));
         }
         let (sender, ended) = mpsc::channel();
         std::thread::spawn(move || sender.send(child.wait()));
 
-        let (started, mut timed_out) = (Instant::now(), false);
+        let (started, mut heard, mut due) = (Instant::now(), (0, Instant::now()), None);
         let status = loop {
             match ended.recv_timeout(TICK) {
                 Ok(status) => break status?,
                 Err(RecvTimeoutError::Disconnected) => return Err(io::Error::other("its end went unseen")),
                 Err(RecvTimeoutError::Timeout) => {}
             }
-            let overdue = self.timeout.and_then(|timeout| started.elapsed().checked_sub(timeout));
-            timed_out |= overdue.is_some();
-            if timed_out || cancelled() {
-                stop.press(overdue);
-            }
             stdout.lines(false, &mut on_line);
+            stderr.read();
+            if stdout.bytes.len() + stderr.bytes.len() > heard.0 {
+                heard = (stdout.bytes.len() + stderr.bytes.len(), Instant::now());
+            }
+            let passed = |limit: Option<Duration>, since: Instant| limit.is_some_and(|limit| since.elapsed() > limit);
+            if passed(self.timeout, started) || passed(self.silence, heard.1) {
+                due.get_or_insert_with(Instant::now);
+            }
+            if due.is_some() || cancelled() {
+                stop.press(due.map(|due| due.elapsed()));
+            }
         };
+        let timed_out = due.is_some();
         stdout.lines(true, &mut on_line);
         stderr.read();
         let stderr = String::from_utf8_lossy(&stderr.bytes).into_owned();
         Ok(Output { code: status.code().filter(|_| !timed_out), timed_out, stdout: stdout.bytes, stderr })
-    }
-}
-
-/// One of a child's output streams.
-struct Capture {
-    file: File,
-    bytes: Vec<u8>,
-    /// How much of it has been handed over as lines.
-    handed: usize,
-}
-
-impl Capture {
-    fn new() -> io::Result<Self> {
-        let file = tempfile::tempfile()?;
-        rustix::fs::fcntl_setfl(&file, rustix::fs::OFlags::APPEND)?;
-        Ok(Self { file, bytes: Vec::new(), handed: 0 })
-    }
-
-    fn read(&mut self) {
-        let mut buffer = [0; 1 << 15];
-        while let Ok(count @ 1..) = self.file.read_at(&mut buffer, self.bytes.len() as u64) {
-            self.bytes.extend_from_slice(&buffer[..count]);
-        }
-    }
-
-    fn lines(&mut self, last: bool, on_line: &mut impl FnMut(&str)) {
-        let known = self.bytes.len();
-        self.read();
-        if !last && !self.bytes[known..].contains(&b'\n') {
-            return;
-        }
-        for line in self.bytes[self.handed..].split_inclusive(|byte| *byte == b'\n') {
-            if last || line.ends_with(b"\n") {
-                self.handed += line.len();
-                on_line(String::from_utf8_lossy(line).trim_end());
-            }
-        }
     }
 }

@@ -31,6 +31,9 @@ pub enum Owner {
     Unknown,
 }
 
+/// The ID of the failure of an apply that was answered with no, which is nobody's fault.
+pub const DECLINED: &str = "declined";
+
 /// Travels inside `anyhow::Error` from where it is known to where it is recorded.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]

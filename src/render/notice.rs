@@ -12,7 +12,7 @@ use crate::model::words::word;
 const LONGEST_LINE: usize = 400;
 
 const FIXES: [&str; 2] = [
-    "Revert by apply: to put the cloud back as declared, run the plan workflow by hand, read the plan, and apply that run's review.",
+    "Revert by apply: to put the cloud back as declared, dispatch the apply workflow, read its plan, and approve it.",
     "Adopt by pull request: to keep a change, edit the stack until it plans clean, and merge that.",
 ];
 

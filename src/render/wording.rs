@@ -2,7 +2,7 @@
 
 use crate::model::change::{Action, Cause, Change, Totals};
 use crate::model::diagnostic::Severity;
-use crate::model::failure::{Failure, Owner};
+use crate::model::failure::{DECLINED, Failure, Owner};
 use crate::model::gate::{Finding, Waiver};
 use crate::model::lock::Lock;
 use crate::model::record::{Record, StackResult, Status};
@@ -35,6 +35,7 @@ pub fn headline(failure: &Failure) -> String {
 pub fn whose(failure: &Failure) -> String {
     let owner = match failure.owner {
         _ if failure.refused => "Refused",
+        _ if failure.id.as_deref() == Some(DECLINED) => return "Not approved".to_owned(),
         Owner::Yaml => return "Your YAML".to_owned(),
         Owner::Cloud => "Your cloud",
         Owner::Platform => "The platform",

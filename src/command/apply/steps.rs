@@ -1,12 +1,14 @@
 //! Carrying out a schedule through Terragrunt. Each unit's plan must fit the stack plan.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
+use super::aftermath::{Aftermath, Trace};
 use super::log::Log;
 use crate::command::failure::describe;
 use crate::command::generate::write;
@@ -25,7 +27,7 @@ use crate::model::record::StackResult;
 use crate::model::review::Intent;
 use crate::model::stack::LOCK_FILE;
 use crate::model::state::{State, States};
-use crate::model::wiring::{self, Source};
+use crate::model::wiring::{self, Outputs, Source};
 use crate::model::words::count;
 use crate::schedule::fit::{self, Shown};
 use crate::schedule::{Step, Work, labels};
@@ -43,6 +45,9 @@ struct Steps<'a> {
     dir: PathBuf,
     /// Each unit's state as the stack plan read it, or as this run has since left it.
     states: Mutex<States>,
+    stored_outputs: Outputs,
+    /// The exports of the other stacks that units read, by stack.
+    reads: Mutex<BTreeMap<String, Option<String>>>,
 }
 
 pub fn run(
@@ -63,6 +68,8 @@ pub fn run(
         shown: Shown::new(&intents),
         dir: preview.dir.path().join("steps"),
         states: Mutex::new(flat.states.clone()),
+        stored_outputs: stack_plan::stored_outputs(&flat.states),
+        reads: Mutex::default(),
     };
     steps.write_root()?;
 
@@ -89,12 +96,15 @@ pub fn run(
         .filter(|(_, outcome)| !matches!(outcome, Some(Ok(_))))
         .map(|(step, _)| step.unit.as_str())
         .collect();
-    let mut errors = outcomes.into_iter().flatten().filter_map(Result::err);
+    let mut errors: Vec<_> = outcomes.into_iter().flatten().filter_map(Result::err).collect();
+    // What must be done about a state comes before any other fix.
+    errors.sort_by_cached_key(|error| {
+        !describe(&session.catalog, error).0.runbook.is_some_and(|page| page.ends_with("state-restore.md"))
+    });
+    let mut errors = errors.into_iter();
     let Some(first) = errors.next() else { return Ok(()) };
     result.notes.extend(errors.map(|error| format!("Also: {}", describe(&session.catalog, &error).0.message)));
-    result
-        .notes
-        .push(format!("Not finished: {}. The next apply goes on from here.", Vec::from_iter(unfinished).join(", ")));
+    result.notes.push(format!("Not finished: {}.", Vec::from_iter(unfinished).join(", ")));
     Err(first)
 }
 
@@ -151,7 +161,10 @@ impl Steps<'_> {
         let mut inputs = BTreeMap::new();
         for (variable, source) in &module.inputs {
             let value = match source {
-                Source::Stack(stack) => stored_exports(self.session, stack)?,
+                Source::Stack(stack) => match lock(&self.reads).entry(stack.clone()) {
+                    Entry::Occupied(known) => known.get().clone(),
+                    Entry::Vacant(place) => place.insert(stored_exports(self.session, stack)?).clone(),
+                },
                 Source::Unit(unit) => {
                     // Early deletes run before any new export is stored.
                     let planned = self.flat.probes.exports.get(&wiring::mirror(unit)).filter(|_| bare);
@@ -182,37 +195,38 @@ impl Steps<'_> {
             Work::Bare { deletes, .. } => ("planning deletes in", flagged("target", deletes)),
         };
         log.line(&format!("{doing} {}", step.unit));
+        let before = lock(&self.states).get(&step.unit).cloned().unwrap_or_default();
+        let aftermath = Aftermath { log, store: &self.flat.store, before: &before };
         // A plan without changes is applied too: that drops what has vanished from the cloud.
-        let has_changes = unit.plan(&flags)?;
-        self.require_untouched(&step.unit)?;
+        let has_changes = match unit.plan(&flags) {
+            Ok(has_changes) => has_changes,
+            // It failed only to unlock, so its plan is saved.
+            Err(error) => aftermath.settle(Err(error), &Trace::default())?.1.map(|()| true)?,
+        };
+        self.require_untouched(&step.unit, &before)?;
         if has_changes {
-            let before = stack_plan::stored_outputs(&self.flat.states);
-            let plan = stack_plan::unit_plan(&unit.show()?, &before, &self.flat.probes.outputs)?;
+            let plan = stack_plan::unit_plan(&unit.show()?, &self.stored_outputs, &self.flat.probes.outputs)?;
             redact::learn_plan(&plan);
             self.check(step, &plan)?;
         }
-        let applied = unit.apply(|event| log.event(event));
-        if let Some(state) = applied.is_err().then(|| unit.unsaved_state()).flatten() {
-            return Err(self.rescue(step, &state, applied)?.into());
-        }
-        // Also after a failure, whose text may quote a secret that has just been made.
-        let stored = self.stored(&step.unit).map(|state| {
-            redact::learn_state(&state);
-            lock(&self.states).insert(step.unit.clone(), state);
+        let mut trace = Trace::default();
+        let applied = unit.apply(|event| {
+            trace.note(event);
+            log.event(event);
         });
-        applied.and(stored)?;
+        trace.unsaved = trace.unsaved.or_else(|| unit.unsaved_state().filter(|_| applied.is_err()));
+        let (state, left) = aftermath.settle(applied, &trace)?;
+        lock(&self.states).insert(step.unit.clone(), state);
+        left?;
         log.line("done");
         Ok(())
     }
 
-    fn stored(&self, unit: &str) -> Result<State> {
-        Ok(self.flat.store.stored(&self.preview.stack.name, unit)?.map(|stored| stored.state).unwrap_or_default())
-    }
-
     /// Otherwise a delete could take the object that another apply has just made under the same address.
     /// From here on the engine itself refuses a plan that has gone stale.
-    fn require_untouched(&self, unit: &str) -> Result<()> {
-        let (now, known) = (self.stored(unit)?, lock(&self.states).get(unit).cloned().unwrap_or_default());
+    fn require_untouched(&self, unit: &str, known: &State) -> Result<()> {
+        let now =
+            self.flat.store.stored(&self.preview.stack.name, unit)?.map(|stored| stored.state).unwrap_or_default();
         if now.resources == known.resources && now.outputs == known.outputs {
             return Ok(());
         }
@@ -240,29 +254,5 @@ impl Steps<'_> {
         let way_on = "Something changed after the stack was planned. Plan again, and apply that plan.";
         let location = self.preview.locations.get(entry_address(&intent.address)).cloned();
         Err(Failure { owner: Owner::Cloud, ..Failure::refusal(message, way_on).at(location) })
-    }
-
-    /// Keeps the only copy of a state, which would be deleted with the run's folder.
-    fn rescue(&self, step: &Step, state: &[u8], applied: Result<()>) -> Result<Failure> {
-        let name = format!("{}-{}.tfstate", self.session.run_id, step.unit);
-        let keep = |dir: PathBuf| disk::save_private(&dir.join(&name), state).map(|()| dir.join(&name));
-        let path = self
-            .session
-            .own_folder()
-            .and_then(|dir| keep(dir.join(".unsaved")))
-            .or_else(|_| keep(std::env::temp_dir()));
-        let path = path.context("the backend did not take the state, and no copy could be written")?;
-        let stack = &self.preview.stack.name;
-        let message = format!(
-            "the backend did not take the state of unit {} of {stack}; the only copy is {}",
-            step.unit,
-            path.display()
-        );
-        let fix = format!(
-            "Apply nothing more. Mend the backend, run `y-iac generate {stack}`, and in that unit's folder `terragrunt run -- state push FILE`."
-        );
-        let cause =
-            applied.err().and_then(|error| describe(&self.session.catalog, &error).0.detail).unwrap_or_default();
-        Ok(Failure::new(Category::State, Owner::Cloud, message).fix(fix).detail(cause))
     }
 }

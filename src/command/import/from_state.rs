@@ -17,6 +17,7 @@ use crate::command::session::Session;
 use crate::engine::redact;
 use crate::host::{console, disk};
 use crate::load::Repository;
+use crate::model::change::Action;
 use crate::model::failure::{Failure, ToolError};
 use crate::model::provider::local_name;
 use crate::model::record::{Record, StackResult};
@@ -85,6 +86,17 @@ pub fn run(session: &Session, file: &Path, name: &str, record: &mut Record) -> R
                 .notes
                 .push(format!("{path} may lack optional arguments. Finish it by hand, or delete it and run again."));
         }
+    }
+    let lost = result.changes.iter().filter(|change| change.action.destroys() || change.action == Action::Create);
+    let lost: Vec<_> = lost.map(|change| change.address.clone()).collect();
+    if !lost.is_empty() {
+        let warning = format!(
+            "An apply would make these anew, because the state's ID does not adopt them as they are: {}. \
+         Correct each entry's `_import`, or take the entry out.",
+            lost.join(", ")
+        );
+        console::warn(&warning);
+        result.notes.push(warning);
     }
     let variables: Vec<_> = entries.secrets().iter().map(|secret| format!("TF_VAR_{secret}")).collect();
     if !variables.is_empty() {

@@ -57,7 +57,8 @@ fn names_an_identity(option: &str) -> bool {
 }
 
 pub fn backend_of(stack: &Stack) -> Result<&Backend> {
-    let fix = "Add one of these to the config.yaml of the root, of the stack's folder or of a folder between:
+    let fix = "Add one of these to the config.yaml of the root, of the stack's folder or of a folder between.";
+    let ways = "\
   backend: { type: local }
   backend: { type: s3, bucket: BUCKET, prefix: OWNER/REPOSITORY, region: REGION }
   backend: { type: azurerm, storage_account_name: ACCOUNT, container_name: CONTAINER, prefix: OWNER/REPOSITORY }
@@ -65,6 +66,7 @@ pub fn backend_of(stack: &Stack) -> Result<&Backend> {
     let missing = || {
         Failure::new(Category::Backend, Owner::Yaml, format!("the stack {} has no backend for its state", stack.name))
             .fix(fix)
+            .detail(ways)
             .into()
     };
     stack.settings.backend.as_ref().ok_or_else(missing)

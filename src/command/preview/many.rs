@@ -1,6 +1,6 @@
 //! Planning several stacks side by side, each after those that it reads.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 use std::time::Instant;
 
@@ -46,6 +46,7 @@ pub fn all(
     let order = order::topological(names, |name| reads[name].clone());
     let waiting = Mutex::new(names.iter().zip(loaded).collect::<BTreeMap<_, _>>());
     let outputs = Mutex::new(BTreeMap::<String, Outputs>::new());
+    let drifted = Mutex::new(BTreeSet::new());
     let next_start = Mutex::new(Instant::now());
 
     let plan = |planned: &mut Planned, stack: Stack| -> anyhow::Result<()> {
@@ -69,6 +70,7 @@ pub fn all(
         };
         process::pause(start.saturating_duration_since(Instant::now()))?;
         let preview = Context { session, options, planned: &known, gated: true }.plan(stack, &mut planned.result)?;
+        super::causes::trace(&preview.stack, &mut planned.result.changes, &mut lock(&drifted));
         lock(&outputs).insert(name, preview.flat.as_ref().map(|flat| flat.probes.outputs.clone()).unwrap_or_default());
         planned.preview = Some(preview);
         Ok(())

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::{Context, Preview, stored, unknown};
 use crate::command::generate::write;
-use crate::command::{gates, preflight};
+use crate::command::{gates, preflight, unsaved};
 use crate::engine::events::{self, Event};
 use crate::engine::providers::Installed;
 use crate::engine::stack_plan::{self, Probes, StackPlan};
@@ -42,6 +42,7 @@ pub fn plan(
     let activity = Activity::start(&preview.stack.name);
     let store = preview.access.store()?;
     preview.backend = store.backend.identity();
+    unsaved::require_none(context.session, &store, &preview.stack.name)?;
     let deadline = Instant::now() + preview.stack.settings.lock_timeout;
     pin(context, preview);
 

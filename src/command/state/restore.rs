@@ -1,25 +1,25 @@
-//! `state restore`, and its rehearsal.
+//! `state restore`.
+
+mod rehearsal;
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::json;
 
-use super::inspect::{known_units, no_state};
+use super::inspect::no_state;
 use super::operation::{Operation, changed_meanwhile, consent, leftover_locks, reconcile};
 use super::site::{Site, yaml_stacks};
-use crate::command::preview;
+use crate::command::input;
 use crate::command::session::Session;
 use crate::engine::store::{Store, Stored, Version};
 use crate::engine::{redact, surgery};
-use crate::host::scratch::Scratch;
-use crate::host::{console, threads};
-use crate::model::backend::{Backend, BackendKind};
-use crate::model::failure::{Category, Failure, Owner};
+use crate::host::console;
+use crate::model::failure::Failure;
 use crate::model::record::{Record, StackResult, Status};
 use crate::model::state::State;
 use crate::model::surgery::Surgery;
-use crate::model::words::count;
 
 #[derive(Clone, clap::Args)]
 pub struct Request {
@@ -30,11 +30,14 @@ pub struct Request {
     #[arg(required_unless_present = "rehearse")]
     unit: Option<String>,
     /// The serial to go back to, from `state versions`
-    #[arg(long, value_name = "N", requires = "unit", required_unless_present = "rehearse")]
+    #[arg(long, value_name = "N", requires = "unit", required_unless_present_any = ["rehearse", "version", "file"])]
     serial: Option<u64>,
-    /// Which version, where several have that serial
-    #[arg(long, value_name = "NAME", requires = "serial")]
+    /// The version to go back to, where several have one serial
+    #[arg(long, value_name = "NAME", requires = "unit")]
     version: Option<String>,
+    /// Store this file, such as a state that the backend did not take
+    #[arg(long, value_name = "FILE", requires = "unit", conflicts_with_all = ["serial", "version", "rehearse"])]
+    file: Option<PathBuf>,
     /// Restore into a temporary folder, and change nothing
     #[arg(long)]
     rehearse: bool,
@@ -49,7 +52,7 @@ pub fn run(session: &Session, request: &Request, record: &mut Record) -> Result<
     }
     for name in yaml_stacks(session, request.stack.as_slice())? {
         let mut result = StackResult::new(&name, Status::Selected);
-        if let Err(error) = rehearse(session, request, &mut result) {
+        if let Err(error) = rehearsal::run(session, request, &mut result) {
             session.fail(&mut result, &error);
         }
         if result.status != Status::Selected {
@@ -63,15 +66,14 @@ pub fn run(session: &Session, request: &Request, record: &mut Record) -> Result<
 fn choose<'a>(request: &Request, site: &Site, unit: &str, history: &'a [Version]) -> Result<&'a Version> {
     let fits = |version: &&Version| {
         version.serial.is_some()
-            && version.serial == request.serial
+            && request.serial.is_none_or(|serial| version.serial == Some(serial))
             && request.version.as_ref().is_none_or(|name| *name == version.name)
     };
     let (serial, list) = (request.serial.unwrap_or_default(), format!("`y-iac state versions {} {unit}`", site.name()));
     let failure = match history.iter().filter(fits).collect::<Vec<_>>().as_slice() {
         [only] => return Ok(only),
         [] if history.is_empty() => no_state(site, Some(unit)),
-        [] => Failure::yaml(format!("unit {unit} has no such version with serial {serial}"))
-            .fix(format!("{list} lists them.")),
+        [] => Failure::yaml(format!("unit {unit} has no such version")).fix(format!("{list} lists them.")),
         several => {
             let names: Vec<_> = several.iter().map(|version| version.name.as_str()).collect();
             Failure::yaml(format!("several versions of unit {unit} have serial {serial}: {}", names.join(", ")))
@@ -99,8 +101,12 @@ fn differences(now: &State, wanted: &State) -> Vec<String> {
 
 fn restore(session: &Session, request: &Request, site: &Site, unit: &str, record: &mut Record) -> Result<()> {
     let (name, store) = (site.name(), &site.store);
-    let history = store.history(name, unit, usize::MAX)?;
-    let wanted = store.stored_version(choose(request, site, unit, &history)?)?;
+    let listed = request.file.is_none() || store.storage("").is_ok();
+    let history = if listed { store.history(name, unit, usize::MAX)? } else { Vec::new() };
+    let wanted = match &request.file {
+        Some(file) => read_file(store, file)?,
+        None => store.stored_version(choose(request, site, unit, &history)?)?,
+    };
     redact::learn_state(&wanted.state);
     let found = store.stored_or_damaged(name, unit)?;
     let current = found.as_ref().ok().and_then(Option::as_ref);
@@ -123,11 +129,11 @@ fn restore(session: &Session, request: &Request, site: &Site, unit: &str, record
         let objects = site.all_touched(unit, if current.is_some() { &now } else { &wanted.state });
         let entry = Surgery { operation: "restore".into(), stack: name.into(), summary, objects, ..Surgery::default() };
         let operation = Operation::begin(session, record, entry, &[(site, &locks)])?;
-        if current.is_none() {
+        if current.is_none() && listed {
             clear(&operation, site, unit, found.as_ref().err())?;
         }
         // Where the backend lets it, the serial goes on from the highest that there has been.
-        let next = history.iter().filter_map(|version| version.serial).max().unwrap_or(serial).saturating_add(1);
+        let next = history.iter().filter_map(|version| version.serial).fold(serial, u64::max).saturating_add(1);
         if !done {
             operation.write(site, unit, current, &surgery::with_fields(&wanted.text, json!({ "serial": next }))?)?;
         }
@@ -135,6 +141,18 @@ fn restore(session: &Session, request: &Request, site: &Site, unit: &str, record
     }
     reconcile(session, name, record);
     Ok(())
+}
+
+fn read_file(store: &Store, file: &Path) -> Result<Stored> {
+    let bad = |how: &str| {
+        Failure::yaml(format!("{} {how}", file.display())).fix("Give --file a whole state, as the engine writes it.")
+    };
+    let text = input::read(file).map_err(|failure| bad(&failure.message))?;
+    match store.decode("", text.into_bytes()) {
+        Ok(Some(stored)) => Ok(stored),
+        Err(error) if !error.is::<Failure>() => Err(error),
+        _ => Err(bad("is not a state of format 4").into()),
+    }
 }
 
 /// The engine writes over no state that it cannot read, nor over a missing one whose checksum
@@ -154,62 +172,4 @@ fn clear(operation: &Operation, site: &Site, unit: &str, damaged: Option<&Vec<u8
         storage.delete(&key)?;
     }
     storage.delete_table_digest(&key)
-}
-
-/// Has the engine restore each unit's previous version into a temporary backend. For one named unit
-/// it also plans the stack as that restore would leave it.
-fn rehearse(session: &Session, request: &Request, result: &mut StackResult) -> Result<()> {
-    let site = Site::open(session, &result.name)?;
-    let (name, store) = (site.name(), &site.store);
-    let scratch = Scratch::new()?;
-    let base = scratch.path().to_string_lossy().into_owned();
-    let stage = Store::open(&Backend { kind: BackendKind::Local, base, options: Default::default() }, &store.engine)?;
-    let put = |unit: &str, stored: &Stored| surgery::push(&stage, name, unit, None, &stored.text, Default::default());
-    let mut entry = Surgery { operation: "rehearse".into(), stack: name.into(), finished: true, ..Surgery::default() };
-    let mut restored = Vec::new();
-    let units = request.unit.clone().map_or_else(|| known_units(&site), |unit| Ok([unit].into()))?;
-    for unit in &units {
-        let history = store.history(name, unit, if request.serial.is_some() { usize::MAX } else { 30 })?;
-        let mut whole = history.iter().filter(|version| version.serial.is_some());
-        let version = match whole.clone().find(|version| !version.current).or_else(|| whole.next()) {
-            _ if request.serial.is_some() => choose(request, &site, unit, &history)?,
-            Some(version) => version,
-            None if history.is_empty() && request.unit.is_none() => continue,
-            None => {
-                let message = format!("unit {unit} of {name} has no version that can be restored");
-                return Err(Failure::new(Category::State, Owner::Cloud, message).into());
-            }
-        };
-        let stored = store.stored_version(version)?;
-        redact::learn_state(&stored.state);
-        put(unit, &stored)?;
-        let (serial, only) = (stored.state.serial, if version.current { ", its only version" } else { "" });
-        console::result(&format!(
-            "{name}: unit {unit} can be restored to serial {serial}{only} ({})",
-            count(version.objects, "object")
-        ));
-        restored.push(format!("{unit} to serial {serial}"));
-        entry.objects.extend(site.all_touched(unit, &stored.state));
-    }
-    if restored.is_empty() {
-        console::result(&format!("{name}: no state yet"));
-        return Ok(());
-    }
-    if request.serial.is_none() && store.versioning()? == Some(false) {
-        let message =
-            format!("versioning is off in {}, so a lost state could not be restored", store.backend.identity());
-        return Err(Failure::new(Category::Backend, Owner::Cloud, message).fix("Turn versioning on.").into());
-    }
-    entry.summary = format!("rehearse restoring {}", restored.join(", "));
-    threads::lock(&session.evidence).surgery.push(entry);
-    if request.unit.is_some() {
-        for unit in known_units(&site)?.difference(&units) {
-            site.stored(unit)?.map(|stored| put(unit, &stored)).transpose()?;
-        }
-        let mut stack = session.stack(name)?.0;
-        stack.settings.backend = Some(stage.backend.clone());
-        preview::stack(session, stack, &preview::Options::default(), result)?;
-        result.notes.push("This is the plan that would follow the restore. Nothing was changed.".into());
-    }
-    Ok(())
 }

@@ -21,6 +21,7 @@ const GRACE: Duration = Duration::from_secs(2);
 pub struct Stop {
     child: u32,
     terragrunt: bool,
+    engine_grace: Duration,
     engine_seen: bool,
     signalled: BTreeSet<u32>,
     group_signalled: bool,
@@ -50,9 +51,10 @@ fn topmost(all: &[Process], top: u32, wanted: impl Fn(&Process) -> bool) -> Vec<
 }
 
 impl Stop {
-    pub fn new(child: u32, program: &Path) -> Self {
+    pub fn new(child: u32, program: &Path, silence: Option<Duration>) -> Self {
         Self {
             child,
+            engine_grace: silence.map_or(ENGINE_GRACE, |silence| silence.min(ENGINE_GRACE)),
             terragrunt: is_terragrunt(&table::file_name(program)),
             engine_seen: false,
             signalled: BTreeSet::new(),
@@ -63,7 +65,7 @@ impl Stop {
 
     /// Called over and over until the child ends, since Terragrunt may start another engine.
     pub fn press(&mut self, overdue: Option<Duration>) {
-        if overdue.is_some_and(|overdue| overdue > if self.engine_seen { ENGINE_GRACE } else { GRACE }) {
+        if overdue.is_some_and(|overdue| overdue > if self.engine_seen { self.engine_grace } else { GRACE }) {
             return self.signal_group(Signal::KILL);
         }
         if self.group_signalled {

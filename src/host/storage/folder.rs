@@ -11,9 +11,12 @@ use crate::model::failure::{Category, Failure, Owner};
 pub struct Folder(pub PathBuf);
 
 fn failed(doing: &str, path: &Path, error: io::Error) -> anyhow::Error {
-    let failure =
-        Failure::new(Category::Backend, Owner::Platform, format!("cannot {doing} {}: {error}", path.display()));
-    failure.fix("Check that path and its permissions.").into()
+    let message = format!("cannot {doing} {}: {error}", path.display());
+    match error.kind() {
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => Failure::runner(message).fix("Free space on that disk."),
+        _ => Failure::new(Category::Backend, Owner::Platform, message).fix("Check that path and its permissions."),
+    }
+    .into()
 }
 
 impl Service for Folder {

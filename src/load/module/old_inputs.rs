@@ -80,15 +80,15 @@ impl Scope<'_> {
             };
             let Some(new) = filled(becomes, &old).filter(|_| is_old) else { continue };
             let names: Vec<_> = becomes.pairs().iter().map(|pair| format!("`{}`", pair.key)).collect();
+            let label = match becomes.pair(name) {
+                Some(_) => "write it in its new shape".to_owned(),
+                None => format!("write {} instead", names.join(" and ")),
+            };
             let last = &declaration.last_release;
             let warning = Diagnostic::warning(format!(
                 "`{name}` is an old input of `{module_name}`; {last} is the last release to take it"
             ));
-            self.report(
-                warning
-                    .at(&pair.span, format!("write {} instead", names.join(" and ")))
-                    .at(&becomes.span, "it is read as this"),
-            );
+            self.report(warning.at(&pair.span, label).at(&becomes.span, "it is read as this"));
             inputs = new.under(&inputs.without(|key| key == name));
         }
         inputs

@@ -2,6 +2,7 @@
 
 use super::layout::{Layout, Rect, Route};
 use super::{Group, Kind, Picture};
+use crate::model::words::count;
 use crate::render::markdown::escape::html;
 
 /// The advance of a 12-pixel monospaced letter, with a little to spare.
@@ -60,7 +61,7 @@ fn arrow(route: &Route, rects: &[Rect]) -> String {
 impl Picture {
     pub fn svg(&self) -> String {
         let layout = Layout::new(self.groups.iter().map(size).collect(), &self.arrows);
-        let entries = if self.entries == 1 { "1 entry".to_owned() } else { format!("{} entries", self.entries) };
+        let entries = count(self.entries, "entry");
         let caption = format!("{entries}. An arrow leads to what uses its source.");
         let heading = (caption.len() as f64 * LETTER).max(self.name.chars().count() as f64 * 13.0);
         let (width, height) = (layout.width.max(heading) + 2.0 * MARGIN, layout.height + HEADING + 2.0 * MARGIN);

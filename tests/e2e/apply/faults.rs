@@ -1,6 +1,7 @@
 //! Applies that are killed, or that race.
 
-use super::{apply_clean, operations};
+use super::{apply_clean, counted, made, operations};
+use crate::support::run::Run;
 use crate::support::{Sandbox, tools};
 
 const BEFORE: &str = "terraform_data:
@@ -96,4 +97,44 @@ fn an_apply_that_was_overtaken_leaves_the_new_objects_alone() {
     let run = sandbox.run("apply --auto-approve --parallelism 1").exits(1).says("another run has changed the state");
     assert_eq!((run.stack("app")["status"].as_str(), operations(&run)), (Some("locked"), Vec::new()));
     sandbox.run("plan --detailed-exitcode").ok();
+}
+
+#[test]
+fn an_apply_whose_every_process_is_killed_inside_each_step_is_finished_and_leaves_no_folder() {
+    let sandbox = Sandbox::new();
+    let entries = counted(&sandbox, "a", "_unit: first") + &counted(&sandbox, "b", "input: '${terraform_data.a.id}'");
+    sandbox.stack("app", &format!("terraform_data:\n{entries}")).run("plan --out review.json").ok();
+    // Each run gets one engine command further than the last. Then Y-IaC, Terragrunt and the engine all die.
+    let (real, top) = (tools().join("bin/tofu"), sandbox.dir.path().display());
+    let body = format!(
+        r#"[[ $1 =~ ^(init|plan|show|apply)$ ]] && mkdir "{top}/$1-$(pwd | grep -o 'steps/./[a-z_]*' | cut -d/ -f3)" 2> /dev/null && kill -9 "$(cat {top}/pid)" 0
+        exec {} "$@""#,
+        real.display()
+    );
+    sandbox.script("tofu", &body);
+    let apply =
+        format!("echo $$ > {top}/pid; exec {} apply --auto-approve --review review.json", env!("CARGO_BIN_EXE_y-iac"));
+    let runs = (1..20).find(|_| {
+        let run = Run::of(sandbox.command("sh").args(["-c", &apply]));
+        assert!(run.code <= 0, "{}", run.text());
+        assert_eq!(sandbox.beside("tmp").read_dir().unwrap().count(), usize::from(run.code != 0));
+        run.code == 0
+    });
+    assert_eq!((runs, made(&sandbox)), (Some(12), vec!["a".to_owned(), "b".to_owned()]));
+    sandbox.run("plan --detailed-exitcode").ok();
+}
+
+#[test]
+fn what_a_killed_engine_had_not_stored_is_named_and_not_made_again() {
+    let sandbox = Sandbox::new();
+    let killer = "provisioner: { local-exec: { command: 'kill -9 $PPID' } }, depends_on: [terraform_data.a]";
+    sandbox.stack("app", &format!("terraform_data:\n{}  killer: {{ {killer} }}\n", counted(&sandbox, "a", "")));
+    let run = sandbox.run("apply --auto-approve").exits(1).says("y-iac import --stack app");
+    let (failure, state) = (&run.stack("app")["failure"], sandbox.state("app", "terraform_data").to_string());
+    assert_eq!((&failure["id"], &failure["transient"]), (&"killed".into(), &false.into()));
+    for label in ["a", "killer"] {
+        let named = failure["message"].as_str().unwrap().contains(&format!("terraform_data.{label}"));
+        assert_ne!(named, state.contains(&format!(r#""name":"{label}""#)), "{failure:#}\n{state}");
+    }
+    assert_eq!(made(&sandbox), ["a"]);
 }

@@ -77,30 +77,3 @@ fn a_unit_whose_plan_differs_from_the_stack_plan_is_not_applied() {
     sandbox.run("apply --auto-approve").exits(3).says("terraform_data.second has another value for `input`");
     assert!(sandbox.state("app", "terraform_data")["resources"].as_array().is_none_or(Vec::is_empty));
 }
-
-#[test]
-fn state_that_the_backend_did_not_take_is_kept() {
-    let mut sandbox = Sandbox::new();
-    let bucket = crate::support::server::Server::start(|request| {
-        use crate::support::server::Reply;
-        match request.method.as_str() {
-            "GET" if request.query.contains_key("list-type") => {
-                Reply::bytes(200, "<ListBucketResult></ListBucketResult>")
-            }
-            "PUT" if request.path.ends_with(".tfstate") => {
-                Reply::bytes(403, "<Error><Code>AccessDenied</Code></Error>")
-            }
-            "PUT" | "DELETE" => Reply::bytes(200, "").header("ETag", "\"1\""),
-            _ => Reply::bytes(404, "<Error><Code>NoSuchKey</Code></Error>"),
-        }
-    });
-    sandbox.set("AWS_ENDPOINT_URL", &bucket.url).configure(
-        "backend: { type: s3, bucket: state, prefix: test, region: us-east-1, use_path_style: true, use_lockfile: false,
-  skip_credentials_validation: true, skip_requesting_account_id: true }",
-    );
-    sandbox.stack("app", "terraform_data:\n  precious: {}\n");
-    let run = sandbox.run("apply --auto-approve").exits(1).says("state push");
-    let copy =
-        sandbox.read(&format!(".y-iac/.unsaved/{}-terraform_data.tfstate", run.record["run_id"].as_str().unwrap()));
-    assert!(copy.contains("precious"));
-}

@@ -1,5 +1,6 @@
 //! Generating, planning and applying, through the real engines and Terragrunt.
 
+mod disk;
 mod faults;
 mod guards;
 mod order;
@@ -7,6 +8,7 @@ mod property;
 mod reference;
 mod review;
 mod stacks;
+mod storage;
 mod values;
 
 use crate::support::Sandbox;
@@ -18,6 +20,23 @@ fn with_engine(engine: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.configure(&format!("engine: {{ name: {engine} }}"));
     sandbox
+}
+
+/// An entry whose every creation adds its label to `made`, which a lost state cannot hide.
+fn counted(sandbox: &Sandbox, label: &str, more: &str) -> String {
+    let command = format!("echo {label} >> {}", sandbox.beside("made").display());
+    format!("  {label}: {{ provisioner: {{ local-exec: {{ command: '{command}' }} }}, {more} }}\n")
+}
+
+fn made(sandbox: &Sandbox) -> Vec<String> {
+    std::fs::read_to_string(sandbox.beside("made")).unwrap_or_default().lines().map(str::to_owned).collect()
+}
+
+/// Runs the command that a failure's fix names.
+#[track_caller]
+fn follow_fix(sandbox: &Sandbox, failure: &serde_json::Value) -> Run {
+    let command = failure["fix"].as_str().unwrap().split('`').find_map(|part| part.strip_prefix("y-iac "));
+    sandbox.answer(command.unwrap_or_else(|| panic!("no command in {failure:#}")), "yes\n")
 }
 
 /// Applies, and requires that the stacks plan clean afterwards.

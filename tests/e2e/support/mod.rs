@@ -1,6 +1,7 @@
 //! What the tests share.
 
 pub mod azure;
+pub mod flaky;
 pub mod github;
 pub mod moto;
 pub mod run;
