@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Times Y-IaC beside its peers in one run, on loopback. Usage: bench.sh [plan] [apply] [scale] [report] [drift]
+# Times Y-IaC beside its peers in one run, on loopback. Usage: bench.sh [plan] [apply] [scale] [report] [drift] [limits]
 set -euo pipefail
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
@@ -163,9 +163,21 @@ bench_drift() {
   row "Drift scan of 100 small stacks ($busy cores busy, $((peak / 1024)) MB)" "$ours" "One after another" "$seconds"
 }
 
+# Each stack would fill the machine if it were read to its end.
+bench_limits() {
+  repository 1 1
+  mkdir aliases variables large
+  seq 60 | awk '{ print "_" $1 ": &a" $1 ($1 > 1 ? " [*a" $1 - 1 ", *a" $1 - 1 "]" : " x") }' >aliases/resources.yaml
+  seq 60 | awk '{ print "v" $1 ": " ($1 > 1 ? "${var.v" $1 - 1 "}${var.v" $1 - 1 "}" : "x") }
+    END { print "outputs:\n  a: ${var.v60}" }' >variables/resources.yaml
+  truncate -s 64G large/resources.yaml
+  timed bash -c 'ulimit -d 262144; y-iac validate aliases variables large | grep -c "^error: .* the limit of" | grep -x 3'
+  echo "| Refusing three stacks past the limits, under a cap of 256 MB ($((kilobytes / 1024)) MB) | $seconds s | | | |"
+}
+
 echo "| Work | Y-IaC | Beside | Its time | Its time / Y-IaC's |"
 echo "|---|---|---|---|---|"
-(($#)) || set -- plan apply scale report drift
+(($#)) || set -- plan apply scale report drift limits
 for part; do
   "bench_$part"
 done

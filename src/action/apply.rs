@@ -33,7 +33,7 @@ impl Step {
     }
 
     pub(super) fn apply(&self, session: &Session, record: &mut Record) -> Result<()> {
-        let options = self.options(self.flags(&[])?);
+        let options = self.options(self.flags(&[])?)?;
         if self.event.base.is_some() {
             let way_on = "Merge it: the push to the default branch applies what its plan showed.";
             return Err(Failure::refusal("a change that is not yet merged is not applied", way_on).into());

@@ -85,7 +85,10 @@ impl Event {
             },
             on_default_branch: branch.is_some() && branch == default_branch.as_deref(),
             gone: payload["deleted"] == true || (pull_request.is_some() && payload["action"] == "closed"),
-            drift_scan: *drift_scan == true || *drift_scan == "true",
+            drift_scan: *drift_scan == true
+                || drift_scan
+                    .as_str()
+                    .is_some_and(|text| ["true", "yes"].contains(&text.trim().to_lowercase().as_str())),
             name,
             pull_request,
             base,

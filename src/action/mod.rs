@@ -71,6 +71,7 @@ impl Step {
         }
         record.origin.shard = self.inputs.shard.map(|part| part.to_string());
         let dir = self.workspace.join(&self.inputs.working_directory);
+        disk::confine(&self.workspace, &dir).map_err(Failure::of)?;
         std::env::set_current_dir(&dir).map_err(|error| {
             Failure::yaml(format!("cannot enter {}: {error}", dir.display()))
                 .fix("Run actions/checkout first, and give `working-directory` a folder of the repository.")

@@ -110,17 +110,20 @@ impl Step {
     }
 
     /// Adds what the inputs and the event say to the options from `args`.
-    pub(super) fn options(&self, options: preview::Options) -> preview::Options {
-        preview::Options {
+    pub(super) fn options(&self, options: preview::Options) -> Result<preview::Options> {
+        let sarif = self.inputs.sarif.as_ref().map(|path| self.workspace.join(path)).or(options.sarif.clone());
+        // A pull request can commit a link under that name, which root would write through.
+        sarif.iter().try_for_each(|path| disk::confine(&self.workspace, &std::path::absolute(path)?))?;
+        Ok(preview::Options {
             gates_from: self.base().or(options.gates_from.clone()),
-            sarif: self.inputs.sarif.as_ref().map(|path| self.workspace.join(path)).or(options.sarif.clone()),
             auto_release_lock: self.inputs.auto_release_lock || options.auto_release_lock,
+            sarif,
             ..options
-        }
+        })
     }
 
     fn plan(&mut self, session: &Session, record: &mut Record) -> Result<()> {
-        let options = self.options(self.flags(&[])?);
+        let options = self.options(self.flags(&[])?)?;
         let selection = self.select(session, record)?;
         let scratch = Scratch::new()?;
         let out = scratch.path().join(REVIEW);
@@ -154,7 +157,7 @@ impl Step {
             return Err(Failure::yaml("the input `args` names stacks").fix("Move them to the input `stacks`.").into());
         }
         let scratch = Scratch::new()?;
-        request.options = self.options(request.options);
+        request.options = self.options(request.options)?;
         request.notification = self.notification(request.notification, &scratch, record)?;
         request.scheduled |= self.event.name == "schedule";
         let selection = self.share(session, self.everything(session)?)?;

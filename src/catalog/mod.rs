@@ -11,9 +11,11 @@ use anyhow::{Context, Result};
 use include_dir::{Dir, include_dir};
 use serde::de::DeserializeOwned;
 
+use crate::model::diagnostic::Diagnostics;
 use crate::model::failure::Failure;
 use crate::model::gate::{GatePrograms, Service};
 use crate::model::schema::{self, ProviderSchema};
+use crate::model::text;
 use crate::model::tree::{MemoryTree, Tree};
 
 static BUILT_IN: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/config");
@@ -35,7 +37,11 @@ impl Catalog {
         }
         if let Some(overlay) = overlay {
             for path in overlay.paths() {
-                files.extend(overlay.read(path)?.map(|contents| (path.clone(), contents)));
+                let long = path
+                    .strip_suffix(".yml")
+                    .map(|stem| format!("{stem}.yaml"))
+                    .filter(|long| files.contains_key(long));
+                files.extend(overlay.read(path)?.map(|contents| (long.unwrap_or_else(|| path.clone()), contents)));
             }
         }
         Ok(Self { tree: Arc::new(MemoryTree::from(files)) })
@@ -56,7 +62,8 @@ impl Catalog {
 
     fn parse<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
         let bytes = self.tree.read(path)?.with_context(|| format!("the catalog has no {path}"))?;
-        serde_saphyr::from_reader(bytes.as_slice()).map_err(|error| {
+        let file = text::source(&format!("catalog/{path}"), &bytes).map_err(Diagnostics::from)?;
+        serde_saphyr::from_str(&file.text).map_err(|error| {
             Failure::runner(format!("the catalog's {path} cannot be read"))
                 .detail(error.to_string())
                 .fix("Correct that file in the folder that Y_IAC_CATALOG names.")

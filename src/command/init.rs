@@ -113,6 +113,7 @@ fn create(top: &Path, path: &Path, text: &str) -> Result<()> {
         console::result(&format!("Kept {name}"));
         return Ok(());
     }
+    disk::confine(top, path)?;
     disk::save(path, text)?;
     console::result(&format!("Wrote {name}"));
     Ok(())

@@ -105,6 +105,9 @@ impl Context<'_> {
         stack.destroy |= options.destroy;
         result.environment.clone_from(&stack.settings.environment);
         result.owner.clone_from(&stack.settings.owner);
+        if stack.kind != StackKind::Yaml {
+            roots::confine(session, &stack.name)?;
+        }
         let dir = Scratch::new()?;
         let mut preview = Preview {
             access: preflight::check(session, &stack)?,

@@ -24,6 +24,7 @@ use crate::model::diagnostic::Diagnostics;
 use crate::model::settings::CONFIG_FILES;
 use crate::model::source::Location;
 use crate::model::stack::{LOCK_FILE, StackKind};
+use crate::model::text;
 use crate::select::code::{Code, Footprint, reads_output};
 
 /// A root's saved plan. What planning left in the workspace goes when this is dropped.
@@ -45,9 +46,11 @@ pub fn search(repository: &Repository) -> Result<(BTreeMap<String, StackKind>, V
     if !CONFIG_FILES.iter().any(|name| code.tree.has(name)) {
         return Ok((code.discover(&yaml_stacks), Vec::new()));
     }
+    let mentions_roots =
+        |name: &&str| text::decode(&repository.tree.read(name).ok().flatten().unwrap_or_default()).contains("roots");
     match repository.settings(".") {
         Ok(settings) if !settings.roots.is_empty() => code.listed(&settings.roots, &yaml_stacks),
-        Err(mistakes) if yaml_stacks.is_empty() => Err(mistakes),
+        Err(mistakes) if yaml_stacks.is_empty() || CONFIG_FILES.iter().any(mentions_roots) => Err(mistakes),
         // Each YAML stack fails with a mistake in the settings, beside its own mistakes.
         _ => Ok(Default::default()),
     }
@@ -77,12 +80,19 @@ pub fn declaration_hash(session: &Session, name: &str) -> Result<String> {
     Ok(hex::encode(hash.finalize()))
 }
 
+/// Comes before anything reads the root's files.
+pub fn confine(session: &Session, name: &str) -> Result<()> {
+    let checkout = Checkout::of(session)?;
+    checkout.confine(&checkout.footprint(name))
+}
+
 /// Plans the root as it is, and fills in `preview.plan`, `scan_dir`, `tools`, `backend` and `locations`.
 /// The saved plan is kept below `preview.dir`.
 pub fn plan(session: &Session, options: &Options, preview: &mut Preview) -> Result<()> {
     let checkout = Checkout::of(session)?;
     let (stack, engine) = (&preview.stack, &preview.access.engine);
     let footprint = checkout.footprint(&stack.name);
+
     preview.source_map = checkout.source_map(&footprint);
     let located = |error| events::relocate(error, &preview.source_map);
     let activity = Activity::start(&stack.name);

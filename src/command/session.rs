@@ -120,6 +120,13 @@ impl Session {
         // An engine that was stopped reports an error of its own, which would hide the reason.
         note(record, if process::cancelled() { Err(process::cancellation().into()) } else { outcome });
         record.surgery.append(&mut crate::host::threads::lock(&self.evidence).surgery);
+        if let Some(repository) =
+            self.repository.get().filter(|_| matches!(&*record.command, "validate" | "plan" | "apply" | "drift"))
+        {
+            record.notes.extend(
+                repository.overlooked().into_iter().filter(|note| !record.notes.contains(note)).collect::<Vec<_>>(),
+            );
+        }
         record.finished_at = Some(time::now());
         super::failure::complete_all(record);
         let archived = super::archive::store(self, record);

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::sync::Mutex;
 
 use anyhow::Result;
-use chrono::{DateTime, NaiveDate, NaiveTime, TimeDelta};
+use chrono::{DateTime, NaiveTime, TimeDelta};
 
 use super::session::Session;
 use crate::fleet::timeline::{self, Query, Source};
@@ -127,10 +127,8 @@ impl Source for Archives {
 fn moment(text: &str, into_day: i64) -> Result<Time, &'static str> {
     let text = text.trim();
     let exact = || DateTime::parse_from_rfc3339(text).ok().map(|time| time.to_utc());
-    let day = || {
-        let day: NaiveDate = text.parse().ok().filter(|_| text.find('-') == Some(4))?;
-        day.and_time(NaiveTime::MIN).and_utc().checked_add_signed(TimeDelta::milliseconds(into_day))
-    };
+    let day =
+        || time::day(text)?.and_time(NaiveTime::MIN).and_utc().checked_add_signed(TimeDelta::milliseconds(into_day));
     let age = || {
         let units = [('h', 1), ('d', 24), ('w', 168)];
         let hours = |(unit, hours): (char, i64)| Some(i64::from(text.strip_suffix(unit)?.parse::<u32>().ok()?) * hours);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use chrono::NaiveDate;
 
-use crate::model::address::wildcard;
+use crate::model::address::{names_stack, wildcard};
 use crate::model::change::{Cause, Change};
 use crate::model::drift::{DriftSettings, IgnoreRule};
 use crate::model::record::{StackResult, Status};
@@ -17,9 +17,7 @@ const MIRRORS: [(&str, &str); 3] =
 pub fn mute(stack: &mut StackResult, settings: &DriftSettings, today: NaiveDate) {
     let mut notes = BTreeSet::new();
     let rules = settings.ignore.iter().map(|ignore| &ignore.0);
-    for rule in
-        rules.filter(|rule| rule.stack.as_ref().is_none_or(|name| wildcard(name.trim_end_matches('/'), &stack.name)))
-    {
+    for rule in rules.filter(|rule| rule.stack.as_ref().is_none_or(|name| names_stack(name, &stack.name))) {
         stack.changes.retain_mut(|change| {
             let Some(subject) = subject(rule, change) else { return true };
             if let Some(expiry) = rule.expiry.filter(|expiry| expiry.0 < today) {

@@ -8,8 +8,10 @@ use anyhow::{Context, Result};
 use super::program::Engine;
 use super::relay;
 use crate::host::{disk, env};
+use crate::model::provider::locked_versions;
 use crate::model::stack::LOCK_FILE;
 use crate::model::state::States;
+use crate::model::text;
 use crate::model::tree::is_terraform;
 
 /// A provider smaller than this sends its schema faster than a relay starts.
@@ -79,13 +81,8 @@ impl Installed {
 /// The version of each provider in a root module's lock file, by full source.
 pub fn locked(root: &Path) -> Result<BTreeMap<String, String>> {
     let path = root.join(LOCK_FILE);
-    let text = if path.exists() { std::fs::read_to_string(&path)? } else { String::new() };
-    let lock: hcl_edit::structure::Body = text.parse().context("cannot read the engine's lock file")?;
-    let version = |block: &hcl_edit::structure::Block| {
-        let version = block.body.get_attribute("version")?.value.as_str()?;
-        Some((block.labels.first()?.as_str().to_owned(), version.to_owned()))
-    };
-    Ok(lock.get_blocks("provider").filter_map(version).collect())
+    let bytes = if path.exists() { std::fs::read(&path)? } else { Vec::new() };
+    locked_versions(&text::decode(&bytes)).context("cannot read the engine's lock file")
 }
 
 /// Every word of the HCL below a folder, modules included. Any type that it uses is among them.

@@ -20,8 +20,9 @@ pub fn cached(source: &str, version: &str) -> Option<ProviderSchema> {
 
 /// Installs the provider in the empty folder `dir`. A committed `lock` vouches for what is started.
 pub fn fetch(engine: &Engine, dir: &Path, provider: &Provider, lock: Option<&str>) -> Result<ProviderSchema> {
-    let lock = install(engine, dir, [provider], lock)?;
-    let version = locked_version(&lock, &provider.source).context("the engine installed no provider")?;
+    install(engine, dir, [provider], lock)?;
+    let version = locked_version(&super::providers::locked(dir)?, &provider.source)
+        .context("the engine installed no provider")?;
     if let Some(schema) = cached(&provider.source, &version) {
         return Ok(schema);
     }

@@ -14,6 +14,7 @@ use crate::host::process::Program;
 use crate::host::{console, env, threads};
 use crate::model::failure::Failure;
 use crate::model::settings::{EngineName, EngineSetting};
+use crate::model::text;
 use crate::model::tree::Tree;
 
 #[derive(Clone, Debug)]
@@ -102,7 +103,7 @@ impl Tools {
     fn release(&self, program: &str) -> Result<Release> {
         let bytes = self.catalog.read("tools.yaml")?.unwrap_or_default();
         let mut releases: BTreeMap<String, Release> =
-            serde_saphyr::from_reader(bytes.as_slice()).context("the catalog's tools.yaml cannot be read")?;
+            serde_saphyr::from_str(&text::decode(&bytes)).context("the catalog's tools.yaml cannot be read")?;
         releases.remove(program).with_context(|| format!("the catalog's tools.yaml has no `{program}`"))
     }
 

@@ -2,13 +2,13 @@
 
 use chrono::NaiveDate;
 
-use crate::model::address::wildcard;
+use crate::model::address::{names_stack, wildcard};
 use crate::model::gate::{Finding, Outcome, Waiver};
 
 /// Overrides the finding if a waiver for it holds today.
 pub fn apply(waivers: &[Waiver], stack: &str, today: NaiveDate, finding: &mut Finding) {
     let is_for = |waiver: &&Waiver| {
-        waiver.stack.as_deref().is_none_or(|stacks| wildcard(stacks.trim_end_matches('/'), stack))
+        waiver.stack.as_deref().is_none_or(|stacks| names_stack(stacks, stack))
             && names_rule(&waiver.rule, &finding.rule)
             && covers(&waiver.address, finding.address.as_deref().unwrap_or_default())
     };

@@ -2,12 +2,13 @@
 
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use crate::model::failure::Failure;
 use crate::model::settings::CONFIG_FILES;
-use crate::model::tree::Tree;
+use crate::model::tree::{Leads, Link, Tree};
 
 /// Folders that tools write, which declare nothing.
 pub const SKIPPED: [&str; 6] =
@@ -18,12 +19,14 @@ pub struct DiskTree {
     root: PathBuf,
     bound: PathBuf,
     paths: Vec<String>,
+    links: Vec<Link>,
 }
 
 impl DiskTree {
     pub fn open(root: &Path) -> Result<Self> {
         let root = root.canonicalize().with_context(|| format!("cannot open {}", root.display()))?;
-        let mut paths = Vec::new();
+        let bound = checkout_of(&root).unwrap_or(&root).to_owned();
+        let (mut paths, mut links) = (Vec::new(), Vec::new());
         let mut folders = vec![String::new()];
         while let Some(folder) = folders.pop() {
             let dir = root.join(&folder);
@@ -32,7 +35,15 @@ impl DiskTree {
                 let name = item.file_name().to_string_lossy().into_owned();
                 let kind = item.file_type()?;
                 if SKIPPED.contains(&name.as_str()) {
-                } else if kind.is_dir() {
+                    continue;
+                }
+                let leads = kind.is_symlink().then(|| match item.path().canonicalize() {
+                    Err(_) => Some(Leads::Nowhere),
+                    Ok(real) if !real.starts_with(&bound) => Some(Leads::Outside),
+                    Ok(real) => real.is_dir().then_some(Leads::ToFolder),
+                });
+                links.extend(leads.flatten().map(|leads| Link { path: format!("{folder}{name}"), leads }));
+                if kind.is_dir() {
                     folders.push(format!("{folder}{name}/"));
                 } else if kind.is_file() || item.path().is_file() {
                     paths.push(format!("{folder}{name}"));
@@ -40,16 +51,16 @@ impl DiskTree {
             }
         }
         paths.sort();
-        let bound = checkout_of(&root).unwrap_or(&root).to_owned();
-        Ok(Self { root, bound, paths })
+        Ok(Self { root, bound, paths, links })
     }
 
     fn file(&self, path: &str) -> io::Result<Option<PathBuf>> {
-        match self.root.join(path).canonicalize() {
-            Ok(real) if !real.starts_with(&self.bound) => {
-                Err(io::Error::other("it is a link that leads outside the repository"))
-            }
-            Ok(real) => Ok(real.is_file().then_some(real)),
+        let path = self.root.join(path);
+        if link_out(&self.bound, &path).is_some() {
+            return Err(io::Error::other("it is a link that leads outside the repository"));
+        }
+        match path.metadata() {
+            Ok(metadata) => Ok(metadata.is_file().then_some(path)),
             Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
             Err(error) => Err(error),
         }
@@ -61,6 +72,10 @@ impl Tree for DiskTree {
         &self.paths
     }
 
+    fn odd_links(&self) -> &[Link] {
+        &self.links
+    }
+
     fn read(&self, path: &str) -> io::Result<Option<Vec<u8>>> {
         self.file(path)?.map(std::fs::read).transpose()
     }
@@ -68,6 +83,30 @@ impl Tree for DiskTree {
     fn size(&self, path: &str) -> io::Result<Option<u64>> {
         self.file(path)?.map(|file| Ok(file.metadata()?.len())).transpose()
     }
+}
+
+/// The link through which a path, whether or not it exists, leaves `bound`, which has no link in it.
+fn link_out<'a>(bound: &Path, path: &'a Path) -> Option<&'a Path> {
+    let there = path.ancestors().find(|part| part.symlink_metadata().is_ok())?;
+    match there.canonicalize() {
+        Ok(real) => (!real.starts_with(bound)).then_some(there),
+        // A write would make what a broken link names.
+        Err(_) => {
+            let target = there.parent()?.join(there.read_link().ok()?);
+            let folder = target.ancestors().skip(1).find_map(|folder| folder.canonicalize().ok())?;
+            (!folder.starts_with(bound)).then_some(there)
+        }
+    }
+}
+
+/// Refuses a path that is written as one below `top`, and leaves it through a link.
+pub fn confine(top: &Path, path: &Path) -> Result<()> {
+    let is_below = path.strip_prefix(top).is_ok_and(|rest| !rest.components().any(|part| part == Component::ParentDir));
+    let Some(link) = link_out(&top.canonicalize()?, path).filter(|_| is_below) else { return Ok(()) };
+    let link = link.ancestors().find(|part| part.is_symlink()).unwrap_or(link);
+    let message =
+        format!("{} is a link that leads outside the repository", link.strip_prefix(top).unwrap_or(link).display());
+    Err(Failure::yaml(message).fix("Remove the link.").into())
 }
 
 /// The top of the git checkout that holds `dir`.

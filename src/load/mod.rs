@@ -29,7 +29,7 @@ use crate::model::schema::ProviderSchema;
 use crate::model::settings::{EngineSetting, Settings};
 use crate::model::source::Span;
 use crate::model::stack::{Stack, StackKind};
-use crate::model::tree::Tree;
+use crate::model::tree::{self, Leads, Link, Tree};
 
 /// Gives a provider's schema. `None` loads without checking or typing that provider's arguments.
 pub type Schemas<'a> =
@@ -98,10 +98,54 @@ impl Repository {
             let hidden = || path.split('/').any(|part| part.starts_with('.'));
             (matches!(name, "resources.yaml" | "resources.yml") && !hidden()).then(|| folder.to_owned())
         };
-        let mut names: Vec<_> = self.tree.paths().iter().filter_map(folder).collect();
+        let mut names: Vec<_> = self
+            .tree
+            .paths()
+            .iter()
+            .chain(self.tree.odd_links().iter().map(|link| &link.path))
+            .filter_map(folder)
+            .collect();
         names.sort();
         names.dedup();
         names
+    }
+
+    /// Files that look as if they were meant to be read, and are not.
+    pub fn overlooked(&self) -> Vec<String> {
+        let stacks = self.yaml_stacks();
+        let misspelt = |path: &&String| {
+            let (folder, name) = (tree::parent(path), tree::file_name(path));
+            let inherited = || stacks.iter().any(|stack| tree::inside(folder, stack).is_some());
+            let lower = name.to_lowercase();
+            let meant = match lower.strip_suffix(".yaml").or(lower.strip_suffix(".yml")) {
+                _ if lower.ends_with(".rego") => {
+                    return path.to_lowercase().starts_with("policies/") && !path.starts_with("policies/");
+                }
+                _ if lower == name => false,
+                Some("resources") => true,
+                Some("config" | "common_vars") => inherited(),
+                Some("waivers") => folder == ".",
+                _ => false,
+            };
+            meant && !path.starts_with('.')
+        };
+        let misspelt = self
+            .tree
+            .paths()
+            .iter()
+            .filter(misspelt)
+            .map(|path| format!("{path} is not read: its name must be in lower case."));
+        let holds_stack = |link: &&Link| {
+            link.leads == Leads::ToFolder
+                && self.tree.size(&format!("{}/resources.yaml", link.path)).is_ok_and(|size| size.is_some())
+        };
+        let linked = self
+            .tree
+            .odd_links()
+            .iter()
+            .filter(holds_stack)
+            .map(|link| format!("{} is no stack: a link to a folder is not followed.", link.path));
+        misspelt.chain(linked).collect()
     }
 
     /// The settings in force in any folder, whether or not it exists; `.` is the root.

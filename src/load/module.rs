@@ -15,6 +15,7 @@ use super::{CATALOG, Repository, limits};
 use crate::model::diagnostic::{Diagnostic, Diagnostics};
 use crate::model::schema::{Attribute, Block, Type};
 use crate::model::source::{SourceFile, Span};
+use crate::model::text;
 use crate::model::tree::{self, Tree};
 
 /// The file in a module's folder that declares its old inputs.
@@ -34,8 +35,9 @@ pub struct Module {
     mistakes: Vec<Diagnostic>,
 }
 
+/// The engines pass over hidden files, such as the `._main.tf` that macOS leaves.
 fn is_code(path: &str) -> bool {
-    path.ends_with(".tf") || path.ends_with(".tofu")
+    (path.ends_with(".tf") || path.ends_with(".tofu")) && !tree::file_name(path).starts_with('.')
 }
 
 fn is_json(path: &str) -> bool {
@@ -74,7 +76,7 @@ impl Repository {
     pub fn check_syntax(&self, folder: &str) -> Result<(), Diagnostics> {
         let is_hcl = |path: &&String| (is_code(path) || path.ends_with(".hcl")) && tree::parent(path) == folder;
         let paths = self.tree.below(folder).iter().filter(is_hcl);
-        let mistakes: Vec<_> = paths.filter_map(|path| parse(&*self.tree, path, path).err()).collect();
+        let mistakes: Vec<_> = paths.filter_map(|path| check_as_engine(&*self.tree, path).err()).collect();
         if mistakes.is_empty() { Ok(()) } else { Err(Diagnostics(mistakes)) }
     }
 
@@ -96,14 +98,19 @@ impl Module {
             for path in tree.below(&folder).iter().filter(|path| !path.contains(".tfstate")) {
                 let shown = format!("{below}{path}");
                 let contents = if is_code(path) && tree::parent(path) == folder {
-                    parse(tree, path, &shown).map(|(file, body)| {
+                    yaml::source(tree, path, &shown).and_then(parse).map(|(file, body)| {
                         let called = module.called(tree, &folder, &file, &body);
                         waiting.extend(called.into_iter().filter(|it| seen.insert(it.clone())));
                         module.code.push((file.clone(), body));
                         file.text.clone().into_bytes()
                     })
                 } else {
-                    yaml::bytes(tree, path, limits::MODULE_BYTES)
+                    yaml::bytes(tree, path, limits::MODULE_BYTES).and_then(|bytes| {
+                        match is_json(path) && !text::is_plain(&bytes) {
+                            true => text::source(&shown, &bytes).map(|file| file.text.clone().into_bytes()),
+                            false => Ok(bytes),
+                        }
+                    })
                 };
                 let Ok(contents) = contents.map_err(|mistake| module.mistakes.push(mistake)) else { continue };
                 size += contents.len();
@@ -129,8 +136,8 @@ impl Module {
     /// The folders of the local modules that a file calls.
     fn called(&mut self, tree: &dyn Tree, folder: &str, file: &Arc<SourceFile>, body: &HclBody) -> Vec<String> {
         let call = |block: &HclBlock| {
-            let source =
-                text_of(block, "source").filter(|source| source.starts_with("./") || source.starts_with("../"))?;
+            let source = text_of(block, "source")
+                .filter(|source| ["./", "../", "/"].iter().any(|start| source.starts_with(start)))?;
             let found = tree::join(folder, source).filter(|called| holds_module(tree, called));
             if found.is_none() {
                 let mistake = Diagnostic::error(format!("there is no module at `{source}` in this repository"));
@@ -159,12 +166,22 @@ impl Module {
     }
 }
 
-fn parse(tree: &dyn Tree, path: &str, shown: &str) -> Result<(Arc<SourceFile>, HclBody), Diagnostic> {
-    let file = yaml::source(tree, path, shown)?;
+fn parse(file: Arc<SourceFile>) -> Result<(Arc<SourceFile>, HclBody), Diagnostic> {
     let body = hcl_edit::parser::parse_body(&file.text).map_err(|error| {
         let at = error.location().offset();
-        Diagnostic::error(format!("{shown} is not valid HCL"))
+        Diagnostic::error(format!("{} is not valid HCL", file.path))
             .at(&Span { file: file.clone(), range: at..at + 1 }, error.message())
     })?;
     Ok((file, body))
+}
+
+/// Existing code reaches the engine as it is saved. That bears stray bytes in a comment, and no UTF-16.
+fn check_as_engine(tree: &dyn Tree, path: &str) -> Result<(), Diagnostic> {
+    let bytes = yaml::bytes(tree, path, limits::FILE_BYTES)?;
+    if bytes.contains(&0) {
+        return Err(
+            about_file(path, format!("{path} is not UTF-8, which the engine needs")).help("Save the file as UTF-8.")
+        );
+    }
+    parse(SourceFile::new(path, text::decode(&bytes))).map(drop)
 }

@@ -14,7 +14,7 @@ use super::scope::Scope;
 use super::yaml::{self, Node};
 use super::{Repository, Schemas, file_in};
 use crate::model::diagnostic::{Diagnostic, suggest};
-use crate::model::provider::{Provider, local_name, locked_version, version};
+use crate::model::provider::{Provider, local_name, locked_version, locked_versions, version};
 use crate::model::schema::{self, ProviderSchema};
 use crate::model::settings::EngineSetting;
 use crate::model::source::Span;
@@ -58,10 +58,23 @@ pub struct Providers<'a> {
     /// The merged `providers` setting.
     declared: Node,
     pub lock: Option<String>,
+    /// The versions in `lock`.
+    locked: BTreeMap<String, String>,
     /// `None` for one whose source or version is wrong.
     pinned: BTreeMap<String, Option<Provider>>,
     /// The configurations that entries use.
     used: BTreeSet<String>,
+}
+
+fn read_lock(repository: &Repository, path: &str) -> Result<(String, BTreeMap<String, String>), Diagnostic> {
+    let file = yaml::source(&*repository.tree, path, path)?;
+    let versions = locked_versions(&file.text).map_err(|error| {
+        let at = error.location().offset();
+        let mistake = Diagnostic::error(format!("{path} is not valid HCL"))
+            .at(&Span { file: file.clone(), range: at..at + 1 }, error.message());
+        mistake.help("Resolve any merge conflict in it, or delete it and run `y-iac schema --lock`.")
+    })?;
+    Ok((file.text.clone(), versions))
 }
 
 fn is_source(source: &str) -> bool {
@@ -79,16 +92,14 @@ impl<'a> Providers<'a> {
             mistakes.0.iter().for_each(|mistake| scope.report(mistake.clone()));
         }
         let mut locks = tree::ancestors(scope.stack).map(|folder| file_in(folder, LOCK_FILE));
-        let lock = locks.find(|path| repository.tree.has(path)).and_then(|path| {
-            match yaml::source(&*repository.tree, &path, &path) {
-                Ok(file) => Some(file.text.clone()),
-                Err(mistake) => scope.fail(mistake),
-            }
-        });
+        let lock = locks.find(|path| repository.tree.has(path)).map(|path| read_lock(repository, &path));
+        let (lock, locked) = lock.and_then(|lock| lock.map_or_else(|mistake| scope.fail(mistake), Some)).unzip();
+        let locked = locked.unwrap_or_default();
         let declared = config.get("providers").filter(|declared| scope.expect_map("providers", declared));
         let declared = declared.cloned().unwrap_or_else(|| Node::nothing("config.yaml"));
         let pinned = BTreeMap::from([(BUILT_IN.to_owned(), Some(Provider::built_in()))]);
-        let mut providers = Self { engine: engine.clone(), schemas, declared, lock, pinned, used: BTreeSet::new() };
+        let mut providers =
+            Self { engine: engine.clone(), schemas, declared, lock, locked, pinned, used: BTreeSet::new() };
         for pair in providers.declared.clone().pairs() {
             scope.expect_keys(&pair.key, &pair.value, &["source", "version", "config", "aliases"]);
             let aliases = pair.value.get("aliases").filter(|aliases| scope.expect_map("aliases", aliases));
@@ -118,7 +129,7 @@ impl<'a> Providers<'a> {
                 return scope.fail(mistake.at(span, suggest(name, catalog.keys())).help(help));
             }
         };
-        let locked = self.lock.as_deref().and_then(|lock| locked_version(lock, &source));
+        let locked = locked_version(&self.locked, &source);
         let usual = known_as(scope.repository, &source).and_then(|known| known.version.clone());
         let version = match given.get("version") {
             None => locked.or(usual),

@@ -164,7 +164,7 @@ impl Scope<'_> {
         mistakes.into_iter().for_each(|mistake| self.report(mistake));
         Settings {
             engine: read.engine,
-            environment: read.environment,
+            environment: read.environment.map(|name| name.trim().to_owned()),
             owner: read.owner,
             owners: read.owners,
             single_unit: read.units == Units::Single,

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::providers::Providers;
 use super::scope::Scope;
-use super::yaml::{Node, Pair, about_file};
+use super::yaml::{Node, Pair, about_file, scalar};
 use super::{Repository, Schemas, file_in};
 use crate::model::address::entry_address;
 use crate::model::diagnostic::Diagnostic;
@@ -47,6 +47,16 @@ impl Repository {
         stack.sources.push(document.path.clone());
         stack.destroy = root.get("_destroy").and_then(|node| scope.fixed_bool("_destroy", node)).unwrap_or(false);
         scope.check_shape(root, stack.destroy);
+        let is_slip =
+            |pair: &&Pair| &*pair.key != "_destroy" && strsim::osa_distance(&pair.key.to_lowercase(), "_destroy") <= 1;
+        for pair in
+            root.pairs().iter().filter(|pair| pair.value.text().and_then(scalar::boolean) == Some(true)).filter(is_slip)
+        {
+            scope.report(
+                Diagnostic::warning(format!("`{}` destroys nothing", pair.key))
+                    .at(&pair.span, "did you mean `_destroy`?"),
+            );
+        }
 
         let mut providers = Providers::new(&mut scope, &inherited.config, &stack.settings.engine, schemas);
         scope.thorough = providers.schema(&Provider::built_in())?.is_some();

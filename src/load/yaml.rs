@@ -168,7 +168,9 @@ pub fn bytes(tree: &dyn Tree, path: &str, most: usize) -> Result<Vec<u8>, Diagno
         let mistake = about_file(path, format!("{path} is larger than the limit of {} MiB", most >> 20));
         return Err(mistake.help("Split it up, and read long texts with `file()`."));
     }
-    Ok(tree.read(path).map_err(unreadable)?.unwrap_or_default())
+    let broken =
+        || about_file(path, format!("{path} is a link that leads to no file")).help("Mend the link, or remove it.");
+    tree.read(path).map_err(unreadable)?.ok_or_else(broken)
 }
 
 /// A file's text, which diagnostics show under the name `shown`.
@@ -181,7 +183,8 @@ impl Document {
     pub fn open(tree: &dyn Tree, path: &str, shown_below: &str) -> Option<Self> {
         let short = path.strip_suffix(".yaml").map(|stem| format!("{stem}.yml"));
         let spellings = std::iter::once(path).chain(short.as_deref());
-        let mut found = spellings.filter(|path| tree.has(path));
+        let is_link = |path: &str| tree.odd_links().iter().any(|link| link.path == path);
+        let mut found = spellings.filter(|path| tree.has(path) || is_link(path));
         let path = found.next()?;
         let shown = format!("{shown_below}{path}");
         let mut mistakes = Vec::new();

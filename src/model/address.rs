@@ -55,3 +55,8 @@ pub fn wildcard(pattern: &str, text: &str) -> bool {
     let inner = text.strip_prefix(head).and_then(|text| text.strip_suffix(tail));
     inner.and_then(|inner| middle.split('*').try_fold(inner, |rest, part| Some(rest.split_once(part)?.1))).is_some()
 }
+
+/// Whether a pattern names a stack. `./app` and `app/` stand for `app`.
+pub fn names_stack(pattern: &str, stack: &str) -> bool {
+    super::tree::join(".", pattern.trim()).is_some_and(|pattern| wildcard(&pattern, stack))
+}

@@ -78,7 +78,7 @@ pub struct Waiver {
 impl Waiver {
     /// `None` when `expiry` is no date, and such a waiver never holds.
     pub fn last_day(&self) -> Option<chrono::NaiveDate> {
-        self.expiry.trim().split(['T', ' ']).next()?.parse().ok()
+        super::time::day(self.expiry.trim().split(['T', ' ']).next()?)
     }
 }
 

@@ -39,15 +39,6 @@ pub fn short_source(source: &str) -> String {
     hosts.iter().find_map(|host| source.strip_prefix(host)).unwrap_or(&source).to_owned()
 }
 
-/// The version that a `.terraform.lock.hcl` holds for a source.
-pub fn locked_version(lock: &str, source: &str) -> Option<String> {
-    let quoted = |line: &str, key: &str| Some(line.trim_start().strip_prefix(key)?.split('"').nth(1)?.to_owned());
-    let wanted = short_source(source);
-    let mut lines = lock.lines();
-    lines.find(|line| quoted(line, "provider").is_some_and(|found| short_source(&found) == wanted))?;
-    lines.take_while(|line| !line.starts_with('}')).find_map(|line| quoted(line, "version"))
-}
-
 /// The provider of a configuration such as `azurerm.hub`.
 pub fn local_name(configuration: &str) -> &str {
     configuration.split('.').next().unwrap_or(configuration)
@@ -56,4 +47,18 @@ pub fn local_name(configuration: &str) -> &str {
 /// The provider that a resource type belongs to unless its entry names another.
 pub fn implied_by(type_name: &str) -> &str {
     type_name.split('_').next().unwrap_or(type_name)
+}
+
+/// The versions that a `.terraform.lock.hcl` holds, by full source.
+pub fn locked_versions(lock: &str) -> Result<BTreeMap<String, String>, hcl_edit::parser::Error> {
+    let version = |block: &hcl_edit::structure::Block| {
+        let version = block.body.get_attribute("version")?.value.as_str()?;
+        Some((block.labels.first()?.as_str().to_owned(), version.to_owned()))
+    };
+    Ok(hcl_edit::parser::parse_body(lock)?.get_blocks("provider").filter_map(version).collect())
+}
+
+/// The version among those that is for a source, from either public registry.
+pub fn locked_version(versions: &BTreeMap<String, String>, source: &str) -> Option<String> {
+    versions.iter().find(|(own, _)| short_source(own) == short_source(source)).map(|(_, version)| version.clone())
 }

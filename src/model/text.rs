@@ -11,6 +11,16 @@ pub fn decode(bytes: &[u8]) -> String {
     decode_checked(bytes).0
 }
 
+/// Like `decode`, for what must not change by a letter. `None` when some bytes are no text.
+pub fn exact(bytes: &[u8]) -> Option<String> {
+    Some(decode_checked(bytes)).filter(|(_, sound)| *sound).map(|(text, _)| text)
+}
+
+/// Whether this is UTF-8 without a byte order mark, as other programs want it.
+pub fn is_plain(bytes: &[u8]) -> bool {
+    std::str::from_utf8(bytes).is_ok_and(|text| !text.starts_with('\u{feff}') && !text.contains('\0'))
+}
+
 /// Like `decode`, for a file that declares something: bytes that are no text are a mistake.
 pub fn source(path: &str, bytes: &[u8]) -> Result<Arc<SourceFile>, Diagnostic> {
     let (text, sound) = decode_checked(bytes);

@@ -3,6 +3,19 @@
 use std::collections::BTreeMap;
 use std::io;
 
+/// A link that does not lead to a file of the repository.
+pub struct Link {
+    pub path: String,
+    pub leads: Leads,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Leads {
+    ToFolder,
+    Outside,
+    Nowhere,
+}
+
 /// Paths are relative to the tree's root, with `/` between their parts.
 pub trait Tree: Send + Sync {
     /// Every file, sorted.
@@ -10,6 +23,10 @@ pub trait Tree: Send + Sync {
 
     /// `None` when there is no such file.
     fn read(&self, path: &str) -> io::Result<Option<Vec<u8>>>;
+
+    fn odd_links(&self) -> &[Link] {
+        &[]
+    }
 
     fn has(&self, path: &str) -> bool {
         self.paths().binary_search_by(|own| own.as_str().cmp(path)).is_ok()

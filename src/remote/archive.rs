@@ -15,6 +15,7 @@ use crate::model::address::entry_address;
 use crate::model::audit::{Entry, FORMAT, Key, Subject};
 use crate::model::drift::Scan;
 use crate::model::failure::{Category, Failure, Owner};
+use crate::model::text;
 use crate::model::time::{self, Time};
 
 /// A first apply may touch thousands of addresses, and each costs the index one request.
@@ -122,13 +123,13 @@ impl Archive {
         struct Version {
             format: u32,
         }
-        let Some(bytes) = self.storage.get(key)? else { return Ok(None) };
+        let Some(json) = self.storage.get(key)?.map(|bytes| text::decode(&bytes)) else { return Ok(None) };
         let failure = |problem: String| {
             Failure::new(Category::Backend, Owner::Cloud, format!("{} {problem}", self.storage.url(key)))
         };
         let damaged = |error| failure(format!("cannot be read: {error}")).fix("Restore its first version.");
-        match serde_json::from_slice::<Version>(&bytes).map_err(damaged)?.format {
-            ..=FORMAT => Ok(Some(serde_json::from_slice(&bytes).map_err(damaged)?)),
+        match serde_json::from_str::<Version>(&json).map_err(damaged)?.format {
+            ..=FORMAT => Ok(Some(serde_json::from_str(&json).map_err(damaged)?)),
             newer => Err(failure(format!("has format {newer}")).fix("Read it with a newer Y-IaC.").into()),
         }
     }

@@ -15,7 +15,7 @@ use crate::model::gate::{GatePrograms, Waiver};
 use crate::model::settings::Settings;
 use crate::model::stack::Stack;
 use crate::model::text;
-use crate::model::tree::Tree;
+use crate::model::tree::{self, Link, Tree};
 
 /// What the gates keep for the length of a session, by the commit that it was read from.
 #[derive(Default)]
@@ -41,13 +41,10 @@ impl Rulebook {
             None => session.repository()?.tree.clone(),
         };
         let folder = session.root.join("policies");
-        let is_elsewhere = folder.is_symlink() || folder.join(".git").exists();
+        let is_submodule = folder.join(".git").exists();
         let own = policies(&*tree).and_then(|found| {
-            let unseen = found.is_empty() && is_elsewhere;
-            anyhow::ensure!(
-                !unseen,
-                "policies/ is a link or a submodule, so nothing in it was checked; commit its files"
-            );
+            let unseen = found.is_empty() && is_submodule;
+            anyhow::ensure!(!unseen, "policies/ is a submodule, so nothing in it was checked; commit its files");
             Ok(found)
         });
         let (programs, starter) = (session.catalog.gate_programs()?, policies(&*session.catalog.tree)?);
@@ -65,12 +62,20 @@ impl Rulebook {
 }
 
 fn policies(tree: &dyn Tree) -> Result<Policies> {
-    let paths = tree.below("policies").iter().filter(|path| path.ends_with(".rego") && !path.ends_with("_test.rego"));
+    let is_policy = |path: &str| path.to_lowercase().ends_with(".rego") && !path.to_lowercase().ends_with("_test.rego");
+    let may_hold_policies = |link: &&Link| {
+        tree::inside("policies", &link.path).is_some()
+            && (is_policy(&link.path) || !tree::file_name(&link.path).contains('.'))
+    };
+    if let Some(link) = tree.odd_links().iter().find(may_hold_policies) {
+        anyhow::bail!("{} is a link, and what it leads to was not checked; commit the files themselves", link.path);
+    }
     let read = |path: &String| {
         let bytes = tree.read(path).with_context(|| format!("cannot read {path}"))?;
-        Ok((path.clone(), text::decode(&bytes.unwrap_or_default())))
+        let text = text::exact(&bytes.unwrap_or_default());
+        Ok((path.clone(), text.with_context(|| format!("{path} is not UTF-8 or UTF-16 text; save it as UTF-8"))?))
     };
-    paths.map(read).collect()
+    tree.below("policies").iter().filter(|path| is_policy(path)).map(read).collect()
 }
 
 /// A waiver that says all that it must.
@@ -102,7 +107,8 @@ fn waivers(tree: &dyn Tree) -> Result<Vec<Waiver>, Diagnostics> {
         waivers: Option<Vec<Complete>>,
     }
     let bytes = ["waivers.yaml", "waivers.yml"].iter().find_map(|path| tree.read(path).ok().flatten());
-    let is_keyed = text::decode(&bytes.unwrap_or_default()).lines().any(|line| line.starts_with("waivers:"));
+    let is_keyed =
+        regex::regex!(r#"(?m)^\{?\s*["']?waivers["']?\s*:"#).is_match(&text::decode(&bytes.unwrap_or_default()));
     let list = if is_keyed {
         load::read::<Keyed>(tree, "waivers.yaml")?.and_then(|file| file.waivers)
     } else {

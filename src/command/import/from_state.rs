@@ -24,7 +24,7 @@ use crate::model::record::{Record, StackResult};
 use crate::model::schema::{ProviderSchema, Section};
 use crate::model::stack::Stack;
 use crate::model::state::State;
-use crate::model::text::decode;
+use crate::model::text;
 use crate::model::tree::{self, Tree};
 use crate::model::words::count;
 
@@ -34,9 +34,11 @@ const ROUNDS: usize = 8;
 pub fn run(session: &Session, file: &Path, name: &str, record: &mut Record) -> Result<()> {
     let name = tree::join(".", name).ok_or_else(|| Failure::yaml(format!("`{name}` is not a path from the root")))?;
     let path = tree::join(&name, "resources.yaml").context("the stack's name is not a path")?;
-    if session.all_stacks()?.contains_key(&name) || session.root.join(&path).exists() {
+    let target = session.inside(&path)?;
+    if session.all_stacks()?.contains_key(&name) || target.exists() {
         return Err(Failure::refusal(format!("{name} is a stack already"), "Name a new folder with --stack.").into());
     }
+
     let state = read(file)?;
     redact::learn_state(&state);
     let rules = session.catalog.auto_import()?;
@@ -75,7 +77,7 @@ pub fn run(session: &Session, file: &Path, name: &str, record: &mut Record) -> R
         }
     };
     let planned = settle();
-    disk::save(&session.inside(&path)?, entries.yaml(Secrets::Named)?)?;
+    disk::save(&target, entries.yaml(Secrets::Named)?)?;
     console::result(&format!("Wrote {path}, which adopts {}.", count(entries.len(), "object")));
     let mut result = StackResult::new(&name, Default::default());
     match planned {
@@ -123,7 +125,7 @@ fn read(file: &Path) -> Result<State> {
     let name = file.display();
     let bad = |how: String| Failure::yaml(format!("{name} {how}")).fix("Give it the output of `terraform state pull`.");
     let bytes = std::fs::read(file).map_err(|error| bad(format!("cannot be read: {error}")))?;
-    let text = decode(&bytes);
+    let text = text::exact(&bytes).ok_or_else(|| bad("is not UTF-8 or UTF-16 text".into()))?;
     // The parser's own message may quote a secret.
     let state: State =
         serde_json::from_str(&text).map_err(|error| bad(format!("is not a state (line {})", error.line())))?;

@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::{Check, Preflight};
 use crate::engine::credentials::{self, sops};
 use crate::host::{env, threads};
+use crate::model::failure::Failure;
 use crate::model::gate::is_secrets_file;
 use crate::model::value::Reference;
 use crate::model::{tree, value};
@@ -54,7 +55,10 @@ impl Preflight<'_> {
         for folder in tree::ancestors(&self.stack.name) {
             let is_here = |path: &&String| tree::parent(path) == folder && is_secrets_file(tree::file_name(path));
             for file in tree.paths().iter().filter(is_here) {
-                let contents = tree.read(file)?.unwrap_or_default();
+                let contents = tree
+                    .read(file)
+                    .map_err(|error| Failure::yaml(format!("cannot read {file}: {error}")))?
+                    .unwrap_or_default();
                 let mut decrypted = threads::lock(&session.preflight.decrypted);
                 match decrypted.entry(file.clone()).or_insert_with(|| sops::decrypt(&session.root, file, &self.vars)) {
                     Ok(secrets) => {

@@ -35,7 +35,7 @@ pub fn unlocked(
         let Snapshot { states, locks, caveat } = store.read(&stack.name, &declared)?;
         result.notes.extend(caveat.filter(|caveat| !result.notes.contains(caveat)));
         let Some(lock) = locks.into_iter().next() else {
-            states.values().for_each(|state| redact::learn_state(state));
+            states.values().for_each(redact::learn_state);
             return Ok(states);
         };
         if let Some(left) = deadline.checked_duration_since(Instant::now()) {

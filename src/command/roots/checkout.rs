@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use crate::command::session::Session;
 use crate::host::disk::DiskTree;
-use crate::host::{git, threads};
+use crate::host::{disk, git, threads};
 use crate::model::source::{SourceFile, SourceMap, Span};
 use crate::model::{text, tree};
 use crate::select::code::{Code, Footprint};
@@ -93,6 +93,18 @@ impl Checkout {
     pub fn files<'a>(&self, session: &Session, code: &'a Code, footprint: &'a Footprint) -> BTreeSet<&'a String> {
         let at = |place: &'a String| code.tree.has(place).then_some(place).into_iter().chain(code.tree.below(place));
         footprint.places().flat_map(at).filter(|path| footprint.uses(path, &|at| self.is_stack(session, at))).collect()
+    }
+
+    /// Refuses a committed link that would take the engine outside. One that git does not hold is its maker's own.
+    pub fn confine(&self, footprint: &Footprint) -> Result<()> {
+        let beside = footprint.modules.iter().flat_map(|folder| disk::children(&self.path(folder)));
+        let named = footprint.places().flat_map(|place| tree::ancestors(place)).map(|place| self.path(place));
+        let is_committed =
+            |link: &PathBuf| link.strip_prefix(&self.top).is_ok_and(|path| self.is_tracked(&path.to_string_lossy()));
+        beside
+            .chain(named)
+            .filter(|path| path.is_symlink() && is_committed(path))
+            .try_for_each(|link| disk::confine(&self.top, &link))
     }
 
     pub fn is_tracked(&self, path: &str) -> bool {

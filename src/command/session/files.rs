@@ -6,18 +6,12 @@ use anyhow::Result;
 
 use super::Session;
 use crate::host::{console, disk};
-use crate::model::failure::Failure;
 
 impl Session {
-    /// A place below the root that no link leads away from.
+    /// A place below the root that no link leads out of the repository.
     pub fn inside(&self, path: &str) -> Result<PathBuf> {
-        let (path, root) = (self.root.join(path), self.root.canonicalize()?);
-        let there = path.ancestors().find(|folder| folder.symlink_metadata().is_ok()).unwrap_or(&root);
-        if !there.canonicalize().is_ok_and(|real| real.starts_with(&root)) {
-            let failure = Failure::yaml(format!("{} is a link that leads outside the repository", there.display()));
-            return Err(failure.fix("Remove the link.").into());
-        }
-        Ok(path)
+        let path = self.root.join(path);
+        disk::confine(self.top(), &path).map(|()| path)
     }
 
     /// `.y-iac/`, which tells git to ignore it.

@@ -11,7 +11,6 @@ use serde_json::json;
 use super::inspect::no_state;
 use super::operation::{Operation, changed_meanwhile, consent, leftover_locks, reconcile};
 use super::site::{Site, yaml_stacks};
-use crate::command::input;
 use crate::command::session::Session;
 use crate::engine::store::{Store, Stored, Version};
 use crate::engine::{redact, surgery};
@@ -20,6 +19,7 @@ use crate::model::failure::Failure;
 use crate::model::record::{Record, StackResult, Status};
 use crate::model::state::State;
 use crate::model::surgery::Surgery;
+use crate::model::text;
 
 #[derive(Clone, clap::Args)]
 pub struct Request {
@@ -69,14 +69,15 @@ fn choose<'a>(request: &Request, site: &Site, unit: &str, history: &'a [Version]
             && request.serial.is_none_or(|serial| version.serial == Some(serial))
             && request.version.as_ref().is_none_or(|name| *name == version.name)
     };
-    let (serial, list) = (request.serial.unwrap_or_default(), format!("`y-iac state versions {} {unit}`", site.name()));
+    let with_serial = request.serial.map(|serial| format!(" with serial {serial}")).unwrap_or_default();
+    let list = format!("`y-iac state versions {} {unit}`", site.name());
     let failure = match history.iter().filter(fits).collect::<Vec<_>>().as_slice() {
         [only] => return Ok(only),
         [] if history.is_empty() => no_state(site, Some(unit)),
-        [] => Failure::yaml(format!("unit {unit} has no such version")).fix(format!("{list} lists them.")),
+        [] => Failure::yaml(format!("unit {unit} has no such version{with_serial}")).fix(format!("{list} lists them.")),
         several => {
             let names: Vec<_> = several.iter().map(|version| version.name.as_str()).collect();
-            Failure::yaml(format!("several versions of unit {unit} have serial {serial}: {}", names.join(", ")))
+            Failure::yaml(format!("unit {unit} has several versions{with_serial}: {}", names.join(", ")))
                 .fix(format!("Pick one with --version; {list} tells them apart."))
         }
     };
@@ -147,7 +148,8 @@ fn read_file(store: &Store, file: &Path) -> Result<Stored> {
     let bad = |how: &str| {
         Failure::yaml(format!("{} {how}", file.display())).fix("Give --file a whole state, as the engine writes it.")
     };
-    let text = input::read(file).map_err(|failure| bad(&failure.message))?;
+    let bytes = std::fs::read(file).map_err(|error| bad(&format!("cannot be read: {error}")))?;
+    let text = text::exact(&bytes).ok_or_else(|| bad("is not UTF-8 or UTF-16 text"))?;
     match store.decode("", text.into_bytes()) {
         Ok(Some(stored)) => Ok(stored),
         Err(error) if !error.is::<Failure>() => Err(error),

@@ -45,7 +45,12 @@ enum Within {
 impl Log {
     pub fn read(text: &str) -> Self {
         // `gh run view --log` spells the escape character out.
-        let text = text.replace("^[[", "\x1b[");
+        let mut text = text.replace("^[[", "\x1b[");
+        // Windows consoles read the engine's boxes in code page 437 or 1252.
+        for (garbled, sign) in [("Γöé", "│"), ("Γò╖", "╷"), ("Γò╡", "╵"), ("â”‚", "│"), ("â•·", "╷"), ("â•µ", "╵")]
+        {
+            text = text.replace(garbled, sign);
+        }
         let mut lines = Vec::new();
         for line in console::plain(&text).lines() {
             let (prefix, line) = split_prefix(line);

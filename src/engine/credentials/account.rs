@@ -12,6 +12,7 @@ use serde_json::Value as Json;
 use super::{Config, Found};
 use crate::host::process::Program;
 use crate::host::{env, http, threads};
+use crate::model::text;
 
 /// An account's ID, and where it was learnt.
 pub type Account = (String, String);
@@ -37,8 +38,8 @@ pub fn azure(config: &Config, found: &Found) -> Option<Account> {
         return named;
     }
     let dir = env::get("AZURE_CONFIG_DIR").map_or_else(|| env::home().join(".azure"), PathBuf::from);
-    let text = std::fs::read_to_string(dir.join("azureProfile.json")).ok()?;
-    let profile: Json = serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
+    let profile: Json =
+        serde_json::from_str(&text::decode(&std::fs::read(dir.join("azureProfile.json")).ok()?)).ok()?;
     let default = profile["subscriptions"].as_array()?.iter().find(|subscription| subscription["isDefault"] == true)?;
     Some((default["id"].as_str()?.to_owned(), "the Azure CLI's default subscription".to_owned()))
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::{Checkout, succeeded};
 use crate::host::{disk, threads};
-use crate::model::tree::{self, Tree};
+use crate::model::tree::{self, Leads, Link, Tree};
 
 /// Files that declare something are read in one go. Any other may be large, and waits until it is asked for.
 const DECLARING: [&str; 7] = [".yaml", ".yml", ".tf", ".tofu", ".tf.json", ".hcl", ".rego"];
@@ -23,6 +23,7 @@ pub struct Snapshot {
     /// The tree's root, from the top of the checkout.
     folder: String,
     paths: Vec<String>,
+    odd_links: Vec<Link>,
     /// Object names by path from the top, as are `links`.
     files: BTreeMap<String, String>,
     links: BTreeMap<String, String>,
@@ -46,18 +47,26 @@ impl Snapshot {
                 _ => None,
             };
         }
-        let mut snapshot = Self { checkout, folder, paths: Vec::new(), files, links, blobs: Mutex::default() };
-        let mut paths = Vec::new();
+        let mut snapshot =
+            Self { checkout, folder, paths: Vec::new(), odd_links: Vec::new(), files, links, blobs: Mutex::default() };
+        let (mut paths, mut odd_links) = (Vec::new(), Vec::new());
         for path in snapshot.files.keys().chain(snapshot.links.keys()) {
             let Some(inside) = tree::inside(&snapshot.folder, path).filter(|inside| !is_skipped(inside)) else {
                 continue;
             };
             if snapshot.files.contains_key(path) || snapshot.object(path)?.is_some() {
                 paths.push(inside.to_owned());
+            } else {
+                let is_folder =
+                    |real: &String| snapshot.files.range(format!("{real}/")..format!("{real}0")).next().is_some();
+                let leads = snapshot
+                    .follow(path)?
+                    .map_or(Leads::Outside, |real| if is_folder(&real) { Leads::ToFolder } else { Leads::Nowhere });
+                odd_links.push(Link { path: inside.to_owned(), leads });
             }
         }
         paths.sort();
-        snapshot.paths = paths;
+        (snapshot.paths, snapshot.odd_links) = (paths, odd_links);
         Ok(snapshot)
     }
 
@@ -128,6 +137,10 @@ impl Snapshot {
 impl Tree for Snapshot {
     fn paths(&self) -> &[String] {
         &self.paths
+    }
+
+    fn odd_links(&self) -> &[Link] {
+        &self.odd_links
     }
 
     fn read(&self, path: &str) -> io::Result<Option<Vec<u8>>> {

@@ -12,6 +12,7 @@ use serde_json::Value as Json;
 use crate::host::http::encode;
 use crate::host::{http as net, mask, threads};
 use crate::model::failure::{Category, Failure, Owner};
+use crate::model::text;
 
 pub fn encode_path(key: &str) -> String {
     key.split('/').map(encode).collect::<Vec<_>>().join("/")
@@ -140,8 +141,8 @@ pub fn form(url: &str, fields: &[(&str, &str)]) -> Result<HttpRequest> {
 }
 
 pub fn read_secret(path: &str) -> Result<String> {
-    let text = std::fs::read_to_string(path).map_err(|error| denied(format!("cannot read {path}: {error}")))?;
-    Ok(text.trim_start_matches('\u{feff}').trim().to_owned())
+    let bytes = std::fs::read(path).map_err(|error| denied(format!("cannot read {path}: {error}")))?;
+    Ok(text::decode(&bytes).trim().to_owned())
 }
 
 /// A credential that is fetched on first use, and again before it can have expired.

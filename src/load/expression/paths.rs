@@ -8,6 +8,7 @@ use crate::model::diagnostic::{Diagnostic, nearest};
 use crate::model::source::Span;
 use crate::model::stack::REPOSITORY_LINK;
 use crate::model::tree;
+use crate::model::tree::{Leads, Link};
 use crate::model::value::{Code, Value};
 
 /// What a provider does with the path in an argument.
@@ -68,8 +69,12 @@ impl Scope<'_> {
             let (pattern, _) = self.known_start(rewrite, pattern);
             let fixed = folder_of(pattern.split(['*', '?', '[', '{']).next().unwrap_or_default());
             let folder = self.inside(&place, &format!("{}/{fixed}", linked(&path)));
+            folder.iter().for_each(|folder| self.check_links_below(&place, folder));
             self.files.extend(folder);
         } else {
+            if !whole {
+                self.check_links_below(&place, &path);
+            }
             self.files.insert(path.clone());
         }
         let span = range(argument);
@@ -88,6 +93,20 @@ impl Scope<'_> {
             raw(r#" ? full : "a path outside the repository"][0]"#),
         ];
         rewrite.edits.push((span.end..span.end, after));
+    }
+
+    /// Only the engine knows which of a folder's files are read, and it follows any link.
+    fn check_links_below(&mut self, place: &Span, folder: &str) {
+        let is_hidden = |rest: &str| rest.starts_with('.') && rest.contains('/');
+        let reached = |link: &&Link| {
+            tree::inside(folder, &link.path).is_some_and(|rest| !is_hidden(rest))
+                || tree::inside(&link.path, folder).is_some()
+        };
+        let links = self.repository.tree.odd_links().iter();
+        if let Some(link) = links.filter(|link| self.thorough && link.leads == Leads::Outside).find(reached) {
+            let mistake = Diagnostic::error(format!("{} is a link that leads outside the repository", link.path));
+            self.report(mistake.at(place, "this may read it").help("Remove the link, or name a narrower folder."));
+        }
     }
 
     fn check_file(&mut self, place: &Span, path: &str, needed: bool) {

@@ -61,6 +61,9 @@ pub fn parse(file: &Arc<SourceFile>, mistakes: &mut Vec<Diagnostic>) -> Result<N
                 let is_text = tag.as_ref().is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
                 let plain = matches!(style, ScalarStyle::Plain { .. }) && !is_text;
                 let is_key = open.last().is_some_and(|parent| parent.is_map && parent.children.len() % 2 == 0);
+                if plain {
+                    check_indent(value, &span)?;
+                }
                 let null = plain && !is_key && matches!(&**value, "" | "~" | "null" | "Null" | "NULL");
                 let kind = if null { Kind::Null } else { Kind::Scalar { text: (&**value).into(), plain } };
                 total += limits::weight(value);
@@ -89,6 +92,25 @@ pub fn parse(file: &Arc<SourceFile>, mistakes: &mut Vec<Diagnostic>) -> Result<N
         }
     }
     join(file, &documents, mistakes)
+}
+
+/// Text from a web page may be indented with spaces that YAML takes for letters. The line would move to the top.
+fn check_indent(value: &str, span: &Span) -> Result<(), Diagnostic> {
+    let is_blank = |letter: &char| letter.is_whitespace() || matches!(letter, '\u{200b}' | '\u{2060}' | '\u{feff}');
+    let opens_line = || {
+        span.file.text.get(..span.range.start).is_some_and(|before| {
+            before.rsplit('\n').next().unwrap_or_default().chars().all(|letter| letter == ' ' || letter == '-')
+        })
+    };
+    match value.chars().next().filter(is_blank) {
+        Some(blank) if opens_line() => Err(Diagnostic::error(format!(
+            "this line is indented with U+{:04X}, which is no space to YAML",
+            u32::from(blank)
+        ))
+        .at(span, "")
+        .help("Delete the indentation, and type ordinary spaces.")),
+        _ => Ok(()),
+    }
 }
 
 fn is_known(tag: &Tag) -> bool {

@@ -66,6 +66,16 @@ impl de::Error for Error {
         Self { label: suggest(variant, expected), ..Self::custom(summary) }
     }
 
+    fn invalid_value(_: de::Unexpected, expected: &dyn de::Expected) -> Self {
+        let expected = expected.to_string();
+        let wanted = if expected.contains("nonzero") {
+            "a whole number above 0"
+        } else {
+            "a whole number that is neither negative nor huge"
+        };
+        Self::custom(format!("this must be {wanted}"))
+    }
+
     fn missing_field(field: &'static str) -> Self {
         Self { label: format!("add `{field}` here"), missing: true, ..Self::custom(format!("`{field}` is missing")) }
     }

@@ -93,10 +93,7 @@ impl TryFrom<String> for Day {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        // chrono would read `01-02-03` as a day of the year 1.
-        let whole_year = text.trim().find('-') == Some(4);
-        let day = text.trim().parse().ok().filter(|_| whole_year);
-        day.map(Self).ok_or_else(|| format!("`{text}` is no date; write it as YYYY-MM-DD"))
+        crate::model::time::day(&text).map(Self).ok_or_else(|| format!("`{text}` is no date; write it as YYYY-MM-DD"))
     }
 }
 

@@ -69,6 +69,18 @@ impl Code {
             footprint.unsure |= !source.whole && (source.is_path() || source.known.is_empty());
             called.extend(source.place(folder).filter(|_| source.whole && source.is_path()));
         }
+        // A variable's value may be a path that the code reads.
+        let is_values = |path: &&String| {
+            folder == footprint.root
+                && tree::parent(path) == folder
+                && path.trim_end_matches(".json").ends_with(".tfvars")
+        };
+        self.tree
+            .below(folder)
+            .iter()
+            .filter(is_values)
+            .filter_map(|path| self.file(path))
+            .for_each(|file| mentions.visit_body(&file.body));
         footprint.read.extend(mentions.read);
         footprint.named.extend(mentions.named);
         called

@@ -73,7 +73,9 @@ pub struct Scope<'a> {
 
 impl Scope<'_> {
     pub fn text(self, expression: &Expression) -> Text {
-        self.evaluate(expression, &mut { MOST_LOCALS })
+        let text = self.evaluate(expression, &mut { MOST_LOCALS });
+        // The engines take a module's source with either slash.
+        Text { known: text.known.replace('\\', "/"), ..text }
     }
 
     fn evaluate(self, expression: &Expression, fuel: &mut usize) -> Text {

@@ -111,3 +111,20 @@ fn the_other_verbs_get_their_stacks_and_flags() {
     assert_eq!((expiry.to_utc() - chrono::Utc::now()).num_days(), 29);
     job.with("command", "state").with("args", "list").exits(0).run.says("terraform_data.web");
 }
+
+#[test]
+fn a_committed_link_takes_no_input_outside_the_workspace() {
+    let (sandbox, github) = repository();
+    sandbox
+        .write("../out/resources.yaml", entry("outside", "one"))
+        .link("folder", "../out")
+        .link("found.sarif", "../out/resources.yaml");
+    sandbox.write(APP, entry("web", "one")).commit("Link");
+    let job = github.dispatch(&sandbox);
+    for (input, value) in [("working-directory", "folder"), ("sarif", "found.sarif"), ("args", "--sarif folder/new")] {
+        job.with(input, value).exits(1).summarises("is a link that leads outside the repository");
+    }
+    assert_eq!(sandbox.read("../out/resources.yaml"), entry("outside", "one"));
+    // A plan with changes is a success, whatever the engine's own exit code.
+    job.exits(0).outputs(&[("has-changes", "true")]).run.never_says("::error");
+}

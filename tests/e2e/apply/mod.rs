@@ -7,6 +7,7 @@ mod order;
 mod property;
 mod reference;
 mod review;
+mod size;
 mod stacks;
 mod storage;
 mod values;

@@ -2,7 +2,7 @@
 
 use super::{apply_clean, terragrunt};
 use crate::support::moto::Moto;
-use crate::support::{Sandbox, project};
+use crate::support::{Sandbox, project, tools};
 
 const STACK: &str = "stacks/shop/resources.yaml";
 
@@ -58,4 +58,32 @@ fn the_reference_stack_lives_under_opentofu() {
 #[ignore = "slow"]
 fn the_reference_stack_lives_under_terraform() {
     life_of_the_reference_stack("terraform");
+}
+
+#[test]
+fn trimming_a_large_providers_schema_changes_no_plan() {
+    let mut sandbox = Sandbox::new();
+    let _moto = Moto::start(&mut sandbox);
+    let network = "aws_vpc:\n  main: { cidr_block: 10.0.0.0/16, tags: { Name: '${data.aws_region.here.region}' } }
+aws_subnet:\n  web: { vpc_id: '${aws_vpc.main.id}', cidr_block: '${cidrsubnet(aws_vpc.main.cidr_block, 8, 1)}' }
+data:\n  aws_region:\n    here: {}\n";
+    apply_clean(sandbox.configure(Moto::CONFIG).stack("app", network));
+    sandbox.edit("app/resources.yaml", "10.0.", "10.1.");
+    let (real, seen) = (tools().join("bin/tofu"), sandbox.beside("seen"));
+    sandbox.script(
+        "tofu",
+        &format!(
+            "[[ $1 == show ]] && find .terraform -name '*relay' | wc -l >> {}\nexec {} \"$@\"",
+            seen.display(),
+            real.display()
+        ),
+    );
+    let [trimmed, whole] = ["", "1"].map(|full| {
+        let run = sandbox.set("Y_IAC_FULL_SCHEMAS", full).run("plan --out review.json").ok();
+        let review: serde_json::Value = serde_json::from_str(&sandbox.read("review.json")).unwrap();
+        (run.changes(), run.stack("app")["changes"].clone(), review["stacks"].clone())
+    });
+    assert_eq!(sandbox.read("../seen"), "1\n0\n");
+    assert_eq!(trimmed.0, ["replace aws_subnet.web", "replace aws_vpc.main"]);
+    assert_eq!(trimmed, whole);
 }

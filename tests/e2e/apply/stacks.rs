@@ -79,3 +79,22 @@ fn a_provider_that_reads_a_stack_binds_only_the_stacks_that_use_it() {
         sandbox.set("TF_VAR_K8S", "made-up-cluster-token").run("plan").exits(3).says("Apply the stack cluster first");
     assert_eq!(run.stack("cluster")["status"], "changes");
 }
+
+#[test]
+fn a_stack_is_not_destroyed_under_its_reader_and_its_drift_is_not_the_readers_fault() {
+    let sandbox = Sandbox::new();
+    sandbox.stack("net", "local_file:\n  a: { filename: a.txt, content: one }\noutputs:\n  id: ${local_file.a.id}\n");
+    let reader = "terraform_data:\n  near: { input: '${stack[\"net\"].id}' }\n  far: { input: '${terraform_data.near.output}' }\n  own: { input: one }\n";
+    apply_clean(sandbox.stack("app", reader));
+    sandbox.run("destroy net --auto-approve").exits(3).says("app has objects, and reads net");
+    sandbox.answer("destroy app", "no\n").exits(1).says("Not approved").never_says("Your YAML");
+
+    let run = sandbox.write("net/a.txt", "edited").edit("app/resources.yaml", "one", "two").run("drift").ok();
+    let changes = run.stack("app")["changes"].as_array().unwrap();
+    let causes: Vec<_> = changes.iter().map(|change| format!("{} {}", change["address"], change["cause"])).collect();
+    let expected = [("far", "unknown"), ("near", "unknown"), ("own", "unapplied")];
+    assert_eq!(causes, expected.map(|(label, cause)| format!("\"terraform_data.{label}\" \"{cause}\"")));
+    apply_clean(&sandbox);
+    sandbox.run("destroy app --auto-approve").ok();
+    sandbox.run("destroy net --auto-approve").ok();
+}

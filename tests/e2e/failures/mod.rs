@@ -213,3 +213,16 @@ fn a_real_failure_is_classified_and_points_at_its_yaml() {
     let run = sandbox.run("plan early").exits(3).says("Apply the entries that it reads first");
     assert_eq!(run.stack("early")["status"], "blocked");
 }
+
+#[test]
+fn a_log_of_y_iac_itself_and_one_from_a_windows_console_are_explained() {
+    let mut sandbox = Sandbox::new();
+    sandbox.set("AWS_ACCESS_KEY_ID", "").set("AWS_SECRET_ACCESS_KEY", "").stack("app", "aws_vpc:\n  a: {}\n");
+    let own = sandbox.run("plan").exits(1);
+    let garbled = "Γò╖\nΓöé Error: Missing required argument\nΓöé \nΓöé The argument \"length\" is required.\nΓò╡\n";
+    let explained = explain(&sandbox, &[own.text().into(), garbled.into()]);
+    for field in ["category", "owner", "message"] {
+        assert_eq!(explained[0][field], own.stack("app")["failure"][field]);
+    }
+    assert_eq!(explained[1]["message"], "Missing required argument: The argument \"length\" is required.");
+}

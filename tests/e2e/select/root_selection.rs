@@ -106,3 +106,18 @@ fn a_module_above_the_root_is_followed() {
     let run = sandbox.run("-C tf changed --base HEAD").ok();
     assert_eq!(listed(&run), ["net: a module that it uses changed: ../lib/outer/inner/main.tf"]);
 }
+
+#[test]
+fn a_path_with_backslashes_or_in_a_variable_file_is_followed() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("roots: [a, b]").write("a/main.tf", "module \"m\" { source = \"..\\\\shared\\\\m\" }\n");
+    sandbox
+        .write("b/main.tf", "variable \"f\" {}\noutput \"f\" { value = file(var.f) }\n")
+        .write("b/terraform.tfvars", "f = \"../f.txt\"\n");
+    sandbox.write("shared/m/main.tf", "").write("f.txt", "one").commit("Begin");
+    for (path, stack) in [("shared/m/main.tf", "a"), ("f.txt", "b")] {
+        let run = sandbox.write(path, "# edited").run("changed --base HEAD").ok();
+        assert!(run.stdout.starts_with(&format!("{stack}: ")) && run.stdout.lines().count() == 1, "{}", run.stdout);
+        sandbox.commit("Edit");
+    }
+}

@@ -91,6 +91,7 @@ fn a_held_lock_is_waited_for_and_then_reported() {
     }
     let record: serde_json::Value = serde_json::from_str(&sandbox.read("../inner.json")).unwrap();
     assert_eq!(record["stacks"][0]["status"], "locked", "{record:#}");
+    assert!(record["stacks"][0]["failure"]["fix"].as_str().unwrap().contains("`force-unlock`"), "{record:#}");
 }
 
 #[test]

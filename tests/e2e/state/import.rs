@@ -142,3 +142,11 @@ fn adopted_yaml_gains_the_argument_that_a_provider_demands_and_holds_no_secret()
     let written = sandbox.read("new/resources.yaml");
     assert!(written.contains("$${HOME} stays") && !written.contains("canary-content"), "{written}");
 }
+
+#[test]
+fn an_object_that_its_id_does_not_adopt_is_pointed_out() {
+    let sandbox = Sandbox::new();
+    sandbox.stack("old", "random_password:\n  p: { length: 12 }\n").apply();
+    let run = sandbox.run("import --from-state ../state/old/random_password/terraform.tfstate --stack new").ok();
+    run.says("An apply would make these anew").says("random_password.p");
+}

@@ -56,3 +56,19 @@ fn a_local_state_that_a_crash_emptied_is_restored_from_its_backup() {
     ends_clean(sandbox.run("state restore app terraform_data --serial 6 --auto-approve"), &["app"]);
     assert_eq!(objects(&sandbox), ["terraform_data.a  id-a"]);
 }
+
+#[test]
+fn a_state_is_restored_from_a_file_as_it_was_saved_and_the_timeline_shows_its_end() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("audit: { url: 'file://../audit' }").stack("app", "terraform_data:\n  a: {}\n");
+    let text = format!("\u{feff}{:#}", state(7, &[("a", "café")]));
+    let restore = "state restore app terraform_data --file saved --auto-approve";
+    let latin: Vec<_> = text.chars().skip(1).map(|letter| letter as u8).collect();
+    sandbox.write("saved", &latin).run(restore).exits(1).says("saved is not UTF-8 or UTF-16 text");
+    sandbox.run("import --from-state saved --stack new").exits(1).says("saved is not UTF-8 or UTF-16 text");
+    sandbox.write("saved", "{}").run(restore).exits(1).says("saved is not a state");
+    sandbox.write("saved", text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    ends_clean(sandbox.run(restore), &["app"]);
+    assert_eq!(objects(&sandbox), ["terraform_data.a  café"]);
+    sandbox.run("timeline").ok().says("restore serial 7").never_says("no end recorded");
+}

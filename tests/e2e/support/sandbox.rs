@@ -96,6 +96,14 @@ impl Sandbox {
         self
     }
 
+    /// Makes a path of the repository a link to one that starts at the repository's root.
+    pub fn link(&self, path: &str, target: &str) -> &Self {
+        std::fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
+        std::os::unix::fs::symlink(format!("{}{target}", "../".repeat(path.matches('/').count())), self.path(path))
+            .unwrap();
+        self
+    }
+
     pub fn stack(&self, name: &str, resources: &str) -> &Self {
         self.write(&format!("{name}/resources.yaml"), resources)
     }

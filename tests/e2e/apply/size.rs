@@ -1,0 +1,41 @@
+//! Many objects, many stacks, and changes that are easily lost among them.
+
+use super::apply_clean;
+use crate::support::Sandbox;
+
+#[test]
+fn a_plan_that_no_argument_could_hold_is_reviewed_and_applied() {
+    let sandbox = Sandbox::new();
+    let input = "x".repeat(200);
+    sandbox.stack("app", &format!("terraform_data:\n  many: {{ count: 700, input: {input} }}\n"));
+    assert_eq!(sandbox.run("plan --out review.json --markdown plan.md").ok().changes().len(), 700);
+    assert!(sandbox.read("plan.md").len() > 128 << 10);
+    let run = sandbox.run("apply --auto-approve --review review.json").ok();
+    assert_eq!(run.stack("app")["clean_after_apply"], true);
+}
+
+#[test]
+fn ten_stacks_fill_an_empty_provider_cache_at_once() {
+    let sandbox = Sandbox::new();
+    for at in 0..10 {
+        sandbox.stack(&format!("s{at}"), "random_pet:\n  a: {}\n");
+    }
+    assert_eq!(sandbox.run("plan --parallelism 10").ok().changes().len(), 10);
+}
+
+#[test]
+fn a_change_to_only_the_first_unit_or_only_an_output_counts() {
+    let sandbox = Sandbox::new();
+    let stack = "terraform_data:\n  a: { _unit: a_first, input: one }\n  z: { _unit: z_last }\noutputs:\n  name: old\n";
+    apply_clean(sandbox.stack("app", stack).stack("last", "outputs:\n  same: same\n"));
+    let scan = sandbox.run("drift --detailed-exitcode --dry-run").ok().never_says("Would");
+    assert_eq!(scan.record["scan"]["in_sync"], 2);
+    for (old, new, change) in [("one", "two", "update terraform_data.a"), ("old", "new", "update output.name")] {
+        let run =
+            sandbox.edit("app/resources.yaml", old, new).run("plan --detailed-exitcode --markdown plan.md").exits(2);
+        assert_eq!((run.changes(), run.record.get("failure")), (vec![change.to_owned()], None));
+        assert!(sandbox.read("plan.md").contains(change));
+        assert_eq!(apply_clean(&sandbox).changes(), [change]);
+    }
+    assert_eq!(sandbox.state("app", "outputs")["outputs"]["name"]["value"], "new");
+}
