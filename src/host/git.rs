@@ -6,6 +6,7 @@ mod snapshot;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
@@ -41,7 +42,8 @@ impl Checkout {
             .args(["--no-optional-locks", "-c", &trusted, "-c", "core.fsmonitor=false", "-c", "maintenance.auto=false"])
             .args(args)
             .dir(&self.0)
-            .env("GIT_TERMINAL_PROMPT", "0")
+            // In a partial clone, any command may fetch.
+            .silent_for(Duration::from_secs(600))
     }
 
     /// What git prints, or `None` when it says no.

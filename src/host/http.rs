@@ -51,7 +51,8 @@ fn shared(slot: &OnceLock<reqwest::Client>, redirects: Policy) -> Result<reqwest
         return Ok(client.clone());
     }
     let builder = reqwest::Client::builder().user_agent("y-iac").redirect(redirects).referer(false);
-    let builder = builder.read_timeout(silence()).connect_timeout(Duration::from_secs(10));
+    // The last limit is for an answer that trickles and never ends.
+    let builder = builder.read_timeout(silence()).connect_timeout(Duration::from_secs(10)).timeout(silence() * 60);
     let client = block_on(async { builder.build() })??;
     Ok(slot.get_or_init(|| client).clone())
 }

@@ -5,7 +5,6 @@ use serde_json::Value as Json;
 
 use super::jira::Outcome;
 use super::{Notification, chat};
-
 use crate::command::session::Session;
 use crate::drift::ticket::Step;
 use crate::drift::{analysis, fingerprint, ignore, news};

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::rulebook::Rulebook;
 use super::scan::Job;
+use super::{OFF, cost_is_wanted, refuse};
 use crate::command::preflight::Check;
 use crate::command::session::Session;
 use crate::gate::judge::{Judge, Terms};
@@ -12,8 +13,6 @@ use crate::model::failure::Failure;
 use crate::model::gate::Mode;
 use crate::model::stack::Stack;
 use crate::model::time;
-
-use super::{OFF, cost_is_wanted, refuse};
 
 /// Finds the mistakes in the checkout's waivers and policies that need no plan, for `validate`.
 pub fn lint(session: &Session) -> Result<()> {

@@ -6,11 +6,10 @@ use std::path::Path;
 use anyhow::Result;
 use globset::GlobBuilder;
 
+use super::Session;
 use crate::model::failure::Failure;
 use crate::model::stack::StackKind;
 use crate::model::tree::{self};
-
-use super::Session;
 
 impl Session {
     /// The stacks that names or globs stand for, sorted; all of them when none is given.

@@ -5,10 +5,9 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::{LogFormat, SPINNERS, Stream, line, options, plain, remember};
 use crate::host::mask;
 use crate::host::threads::lock;
-
-use super::{LogFormat, SPINNERS, Stream, line, options, plain, remember};
 
 /// How often a log hears of work that goes on.
 const TICK: Duration = Duration::from_secs(10);

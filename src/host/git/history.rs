@@ -2,7 +2,6 @@
 
 use std::path::Path;
 use std::sync::Mutex;
-use std::time::Duration;
 
 use anyhow::Result;
 
@@ -28,7 +27,7 @@ impl Checkout {
 
     fn fetch(&self, depth: Option<&str>, wanted: &[&str]) -> Result<Output> {
         let fetch = self.git(&["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"]).args(depth);
-        fetch.args(["--end-of-options", "origin"]).args(wanted).timeout(Duration::from_secs(600)).run()
+        fetch.args(["--end-of-options", "origin"]).args(wanted).run()
     }
 }
 

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::{Request, choose};
 use crate::command::preview;
 use crate::command::session::Session;
 use crate::command::state::inspect::known_units;
@@ -15,8 +16,6 @@ use crate::model::failure::{Category, Failure, Owner};
 use crate::model::record::StackResult;
 use crate::model::surgery::Surgery;
 use crate::model::words::count;
-
-use super::{Request, choose};
 
 impl Request {
     fn is_specific(&self) -> bool {
