@@ -6,8 +6,8 @@ use std::time::Duration;
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::{APP, applied, repository};
-use crate::support::Sandbox;
 use crate::support::run::Run;
+use crate::support::{Sandbox, eventually};
 
 /// `first` is made, and then `slow` waits in a provider for a writer to open a named pipe.
 fn stalling(sandbox: &Sandbox) {
@@ -20,14 +20,6 @@ local_file:\n  slow: {{ _unit: terraform_data, source: {}, filename: {}, depends
         sandbox.beside("copy").display(),
     );
     sandbox.write(APP, stack);
-}
-
-fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
-    let found = (0..6000).find_map(|_| {
-        std::thread::sleep(Duration::from_millis(50));
-        look()
-    });
-    found.unwrap_or_else(|| panic!("never saw {what}"))
 }
 
 /// Starts the command, and gives the pipe once the provider is reading it.

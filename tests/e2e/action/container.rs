@@ -7,7 +7,6 @@ use serde_json::json;
 use super::{APP, entry, repository};
 use crate::support::github::TOKEN;
 use crate::support::run::Run;
-use crate::support::tools;
 
 #[test]
 fn a_wrong_input_or_event_says_what_is_wanted() {
@@ -63,13 +62,11 @@ fn children_get_no_token_issue_no_command_and_leave_no_file_to_root() {
     let (mut sandbox, github) = repository();
     sandbox.set("JIRA_API_TOKEN", "made-up-jira-token").set("TEAMS_WEBHOOK_URL", "http://127.0.0.1:9/made-up-hook");
     sandbox.write(APP, entry("web", r#""a\n::set-output name=x::y\n##[error]z""#)).commit("Declare");
-    let (seen, real) = (sandbox.beside("seen"), tools().join("bin/tofu"));
-    sandbox.script("tofu", &format!(
+    let seen = sandbox.beside("seen");
+    sandbox.before("tofu", &format!(
         r#"env >> {0}; git -C "$GITHUB_WORKSPACE" status >/dev/null 2>>{0}
-        [ "$1" = show ] && [ -n "$FAIL" ] && {{ printf '::add-mask::a\n  ::stop-commands::b\nx ##[error]c\n' >&2; exit 1; }}
-        exec {1} "$@""#,
+        [ "$1" = show ] && [ -n "$FAIL" ] && {{ printf '::add-mask::a\n  ::stop-commands::b\nx ##[error]c\n' >&2; exit 1;}}"#,
         seen.display(),
-        real.display(),
     ));
     let job = github.dispatch(&sandbox);
     let as_root = sandbox.dir.path().metadata().unwrap().uid() == 0;

@@ -6,11 +6,7 @@ use serde_json::Value;
 
 use super::repository;
 use crate::support::run::Run;
-use crate::support::{Sandbox, project};
-
-fn read(path: &str) -> String {
-    std::fs::read_to_string(project().join(path)).unwrap()
-}
+use crate::support::{Sandbox, project, read};
 
 fn captures(pattern: &str, text: &str) -> BTreeSet<String> {
     regex::Regex::new(pattern).unwrap().captures_iter(text).map(|found| found[1].to_owned()).collect()

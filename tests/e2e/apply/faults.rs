@@ -1,8 +1,8 @@
 //! Applies that are killed, or that race.
 
 use super::{apply_clean, counted, made, operations};
+use crate::support::Sandbox;
 use crate::support::run::Run;
-use crate::support::{Sandbox, tools};
 
 const BEFORE: &str = "terraform_data:
   net: { _unit: net, triggers_replace: one }
@@ -43,12 +43,9 @@ fn reviewed_edit() -> Sandbox {
 #[test]
 fn an_apply_that_is_killed_after_each_step_is_finished_under_the_same_review() {
     let sandbox = reviewed_edit();
-    let (mark, real) = (sandbox.beside("applied"), tools().join("bin/terragrunt"));
-    let (mark_path, real) = (mark.display(), real.display());
-    let body = format!(
-        "[[ -e {mark_path} ]] && kill -9 $PPID && exit\n[[ $* == *'-- apply'* ]] && touch {mark_path}\nexec {real} \"$@\""
-    );
-    sandbox.script("terragrunt", &body);
+    let mark = sandbox.beside("applied");
+    let body = format!("[[ -e {0} ]] && kill -9 $PPID && exit\n[[ $* == *'-- apply'* ]] && touch {0}", mark.display());
+    sandbox.before("terragrunt", &body);
     let mut done = Vec::new();
     let runs = (1..20).find(|_| {
         let _ = std::fs::remove_file(&mark);
@@ -79,21 +76,15 @@ fn two_applies_at_once_make_and_delete_nothing_twice() {
 #[test]
 fn an_apply_that_was_overtaken_leaves_the_new_objects_alone() {
     let sandbox = reviewed_edit();
-    let real = tools().join("bin/terragrunt");
+
     // Just before the first step, another apply does all the work.
     let overtake = format!(
         "cd {} && {} apply --auto-approve >/dev/null 2>&1",
         sandbox.path(".").display(),
         env!("CARGO_BIN_EXE_y-iac")
     );
-    sandbox.script(
-        "terragrunt",
-        &format!(
-            "[[ $* == *'-- plan'* ]] && mkdir {} 2>/dev/null && ({overtake})\nexec {} \"$@\"",
-            sandbox.beside("once").display(),
-            real.display()
-        ),
-    );
+    let once = sandbox.beside("once").display().to_string();
+    sandbox.before("terragrunt", &format!("[[ $* == *'-- plan'* ]] && mkdir {once} 2>/dev/null && ({overtake})"));
     let run = sandbox.run("apply --auto-approve --parallelism 1").exits(1).says("another run has changed the state");
     assert_eq!((run.stack("app")["status"].as_str(), operations(&run)), (Some("locked"), Vec::new()));
     sandbox.run("plan --detailed-exitcode").ok();
@@ -105,19 +96,17 @@ fn an_apply_whose_every_process_is_killed_inside_each_step_is_finished_and_leave
     let entries = counted(&sandbox, "a", "_unit: first") + &counted(&sandbox, "b", "input: '${terraform_data.a.id}'");
     sandbox.stack("app", &format!("terraform_data:\n{entries}")).run("plan --out review.json").ok();
     // Each run gets one engine command further than the last. Then Y-IaC, Terragrunt and the engine all die.
-    let (real, top) = (tools().join("bin/tofu"), sandbox.dir.path().display());
+    let top = sandbox.dir.path().display();
     let body = format!(
-        r#"[[ $1 =~ ^(init|plan|show|apply)$ ]] && mkdir "{top}/$1-$(pwd | grep -o 'steps/./[a-z_]*' | cut -d/ -f3)" 2> /dev/null && kill -9 "$(cat {top}/pid)" 0
-        exec {} "$@""#,
-        real.display()
+        r#"[[ $1 =~ ^(init|plan|show|apply)$ ]] && mkdir "{top}/$1-$(pwd | grep -o 'steps/./[a-z_]*' | cut -d/ -f3)" 2> /dev/null && kill -9 "$(cat {top}/pid)" 0"#
     );
-    sandbox.script("tofu", &body);
+    sandbox.before("tofu", &body);
     let apply =
         format!("echo $$ > {top}/pid; exec {} apply --auto-approve --review review.json", env!("CARGO_BIN_EXE_y-iac"));
     let runs = (1..20).find(|_| {
         let run = Run::of(sandbox.command("sh").args(["-c", &apply]));
         assert!(run.code <= 0, "{}", run.text());
-        assert_eq!(sandbox.beside("tmp").read_dir().unwrap().count(), usize::from(run.code != 0));
+        assert_eq!(sandbox.leftovers(), usize::from(run.code != 0));
         run.code == 0
     });
     assert_eq!((runs, made(&sandbox)), (Some(12), vec!["a".to_owned(), "b".to_owned()]));

@@ -1,15 +1,15 @@
 //! The reference stack, with the real AWS provider and the s3 backend on moto.
 
 use super::{apply_clean, terragrunt};
+use crate::support::Sandbox;
 use crate::support::moto::Moto;
-use crate::support::{Sandbox, project, tools};
 
 const STACK: &str = "stacks/shop/resources.yaml";
 
 fn life_of_the_reference_stack(engine: &str) {
-    let mut sandbox = Sandbox::empty();
+    let mut sandbox = Sandbox::example("aws-30");
     let _moto = Moto::start(&mut sandbox);
-    sandbox.copy(&project().join("examples/aws-30"));
+
     sandbox.edit("config.yaml", "name: tofu }", &format!("name: {engine} }}\ngates: {{ scanner: {{ mode: off }} }}"));
     assert_eq!(apply_clean(&sandbox).changes().len(), 90);
     terragrunt(&sandbox, "stacks/shop", &["plan", "-detailed-exitcode"]).ok();
@@ -69,19 +69,12 @@ aws_subnet:\n  web: { vpc_id: '${aws_vpc.main.id}', cidr_block: '${cidrsubnet(aw
 data:\n  aws_region:\n    here: {}\n";
     apply_clean(sandbox.configure(Moto::CONFIG).stack("app", network));
     sandbox.edit("app/resources.yaml", "10.0.", "10.1.");
-    let (real, seen) = (tools().join("bin/tofu"), sandbox.beside("seen"));
-    sandbox.script(
-        "tofu",
-        &format!(
-            "[[ $1 == show ]] && find .terraform -name '*relay' | wc -l >> {}\nexec {} \"$@\"",
-            seen.display(),
-            real.display()
-        ),
-    );
+    let seen = sandbox.beside("seen").display().to_string();
+    sandbox.before("tofu", &format!("[[ $1 == show ]] && find .terraform -name '*relay' | wc -l >> {seen}"));
     let [trimmed, whole] = ["", "1"].map(|full| {
         let run = sandbox.set("Y_IAC_FULL_SCHEMAS", full).run("plan --out review.json").ok();
-        let review: serde_json::Value = serde_json::from_str(&sandbox.read("review.json")).unwrap();
-        (run.changes(), run.stack("app")["changes"].clone(), review["stacks"].clone())
+
+        (run.changes(), run.stack("app")["changes"].clone(), sandbox.json("review.json")["stacks"].clone())
     });
     assert_eq!(sandbox.read("../seen"), "1\n0\n");
     assert_eq!(trimmed.0, ["replace aws_subnet.web", "replace aws_vpc.main"]);

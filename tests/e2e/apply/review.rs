@@ -1,7 +1,8 @@
 //! Only what was reviewed is applied.
 
 use super::stored;
-use crate::support::{Sandbox, project};
+use crate::support::run::Run;
+use crate::support::{Sandbox, project, read};
 
 const STACK: &str = "size: small
 terraform_data:
@@ -55,7 +56,7 @@ fn anything_but_the_reviewed_change_is_refused_and_changes_nothing() {
 #[test]
 fn a_review_of_format_1_still_applies() {
     let sandbox = sandbox();
-    let fixture = std::fs::read_to_string(project().join("tests/fixtures/formats/review-1.json")).unwrap();
+    let fixture = read("tests/fixtures/formats/review-1.json");
     sandbox.write("review.json", fixture.replace("/STATE", sandbox.beside("state").to_str().unwrap()));
     assert_eq!(sandbox.run("apply --auto-approve --review review.json").ok().changes().len(), 2);
 }
@@ -64,6 +65,6 @@ fn a_review_of_format_1_still_applies() {
 fn states_of_format_1_still_plan_clean() {
     let sandbox = sandbox();
     let fixture = project().join("tests/fixtures/formats/states-1");
-    crate::support::run::Run::of(sandbox.command("cp").arg("-R").arg(fixture).arg(sandbox.beside("state"))).ok();
+    Run::of(sandbox.command("cp").arg("-R").arg(fixture).arg(sandbox.beside("state"))).ok();
     sandbox.run("plan --detailed-exitcode").ok();
 }

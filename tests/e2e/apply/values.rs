@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::{ENGINES, apply_clean, stored, terragrunt, with_engine};
 use crate::support::Sandbox;
+use crate::support::run::Run;
 
 const CROSSING: &str = r#"
 random_password:
@@ -54,15 +55,9 @@ fn types_null_sensitivity_and_large_values_survive_between_units() {
         assert_eq!(sandbox.state("app", "outputs")["outputs"]["port"]["value"], 5);
         let password = stored(&sandbox, "app", "random_password", "db", "result");
         assert_eq!(stored(&sandbox, "app", "terraform_data", "secret", "input"), password);
+        assert_eq!(sandbox.leftovers(), 0);
         run.never_says(password.as_str().unwrap()).never_says("needs__");
         terragrunt(&sandbox, "app", &["plan", "-detailed-exitcode"]).ok();
-        assert_eq!(
-            std::fs::read_dir(sandbox.beside("tmp"))
-                .unwrap()
-                .filter(|item| item.as_ref().unwrap().file_name().to_string_lossy().starts_with("y-iac"))
-                .count(),
-            0
-        );
     }
 }
 
@@ -117,7 +112,7 @@ fn generating_starts_clean_and_plain_terragrunt_applies_the_result() {
 
     let mut plain = sandbox.command("terragrunt");
     plain.current_dir(sandbox.path(".y-iac/stacks/é x")).args(["stack", "run", "apply", "--non-interactive"]);
-    crate::support::run::Run::of(&mut plain).ok();
+    Run::of(&mut plain).ok();
     assert_eq!(stored(&sandbox, stack, "terraform_data", "b", "input"), "from a file");
     sandbox.run("plan --detailed-exitcode").ok();
 }

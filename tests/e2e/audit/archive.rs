@@ -3,17 +3,15 @@
 use serde_json::json;
 
 use super::*;
-use crate::support::azure::{Azure, Daemon};
+use crate::support::azure::Azure;
+use crate::support::daemon::Daemon;
 
 const SECRET: &str = "canary-password-1234";
 
 #[test]
 fn a_production_stack_changes_only_with_evidence() {
     let mut sandbox = archived("");
-    sandbox.script(
-        "trivy",
-        r#"echo '{"SchemaVersion":2,"Results":[{"Target":".","MisconfSummary":{"Successes":1,"Failures":0}}]}'"#,
-    );
+    sandbox.passing_scanner();
     sandbox.set("TF_VAR_password", SECRET);
     let resources = "terraform_data:\n  a: { input: '${secret.password}' }";
     sandbox.stack("prod", resources).stack("dev", resources).write("prod/config.yaml", "environment: production");
@@ -30,7 +28,7 @@ fn a_production_stack_changes_only_with_evidence() {
     std::fs::remove_file(sandbox.beside("audit")).unwrap();
 
     let commit = sandbox.commit("Add the stacks");
-    let run = id(&sandbox.apply());
+    let run = sandbox.apply().id();
     let all = keys(&sandbox.beside("audit"));
     let read = |key: &String| std::fs::read_to_string(sandbox.beside("audit").join(key)).unwrap();
     let stamp = regex::Regex::new(&format!(r"\d{{8}}T\d{{6}}\.\d{{3}}Z_{run}")).unwrap();
@@ -89,13 +87,11 @@ fn failed_and_killed_applies_waivers_and_imports_are_archived() {
 #[test]
 #[ignore = "slow"]
 fn azure_and_google_keep_an_archive_too() {
-    let (mut sandbox, port) = (archived(""), crate::support::free_port());
+    let mut sandbox = archived("");
     let _azure = Azure::with_blobs(&mut sandbox);
-    let mut google = sandbox.command("gcp-storage-emulator");
-    let flags = format!("start --host 127.0.0.1 --port {port} --in-memory --default-bucket audit");
-    let _google = Daemon::start(google.current_dir(sandbox.dir.path()).args(flags.split(' ')), port);
+    let (_google, google) = Daemon::gcs(&sandbox, "audit");
     sandbox.set("ARM_ACCESS_KEY", Azure::KEY).configure("");
-    let gs = format!("gs://audit/iac?storage_custom_endpoint=http://127.0.0.1:{port}/storage/v1/");
+    let gs = format!("gs://audit/iac?storage_custom_endpoint={google}/storage/v1/");
     for (stack, url) in [("on azure", "az://account/state/iac"), ("on-google", &gs)] {
         sandbox.stack(stack, "terraform_data: { a: { input: x } }");
         sandbox.write(&format!("{stack}/config.yaml"), format!("audit: {{ url: '{url}' }}"));

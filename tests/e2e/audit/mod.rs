@@ -7,8 +7,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::support::Sandbox;
-use crate::support::run::Run;
+use crate::support::{Sandbox, files};
 
 /// A repository whose archive is the folder `audit` beside it.
 fn archived(settings: &str) -> Sandbox {
@@ -20,21 +19,7 @@ fn archived(settings: &str) -> Sandbox {
 
 /// The keys below a folder, sorted.
 fn keys(folder: &Path) -> Vec<String> {
-    let mut found = Vec::new();
-    for item in std::fs::read_dir(folder).into_iter().flatten().map(Result::unwrap) {
-        let name = item.file_name().into_string().unwrap();
-        if item.path().is_dir() {
-            found.extend(keys(&item.path()).iter().map(|key| format!("{name}/{key}")));
-        } else {
-            found.push(name);
-        }
-    }
-    found.sort();
-    found
-}
-
-fn id(run: &Run) -> String {
-    run.record["run_id"].as_str().unwrap().to_owned()
+    files(folder).iter().map(|path| path.strip_prefix(folder).unwrap().display().to_string()).collect()
 }
 
 /// Each entry of a timeline as `kind stack status`.

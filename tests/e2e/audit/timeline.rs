@@ -4,6 +4,8 @@ use serde_json::json;
 
 use super::*;
 use crate::support::moto::Moto;
+use crate::support::read;
+use crate::support::run::Run;
 
 /// `app` declares `address` with the value `one`, which `meddle` changes behind Y-IaC's back.
 fn tell_an_edit_from_an_apply(sandbox: &Sandbox, address: &str, (one, two): (&str, &str), meddle: &dyn Fn()) {
@@ -15,8 +17,8 @@ fn tell_an_edit_from_an_apply(sandbox: &Sandbox, address: &str, (one, two): (&st
             ["last_clean", "first_seen", "last_seen", "clean_again"].map(|name| &spell[name]["run_id"]);
         json!([spell["cause"], clean, applies, first, last, again])
     };
-    let scan = |code| id(&sandbox.run("drift --detailed-exitcode").exits(code));
-    let created = id(&sandbox.apply());
+    let scan = |code| sandbox.run("drift --detailed-exitcode").exits(code).id();
+    let created = sandbox.apply().id();
     let clean = scan(0);
     meddle();
     let first = scan(2);
@@ -24,7 +26,7 @@ fn tell_an_edit_from_an_apply(sandbox: &Sandbox, address: &str, (one, two): (&st
     assert_eq!(runs(&edited), json!(["outside", clean, [], first, first, null]));
 
     sandbox.edit("app/resources.yaml", one, two);
-    let repair = id(&sandbox.apply());
+    let repair = sandbox.apply().id();
     let clean_again = scan(0);
     assert_eq!(runs(&story()), json!(["outside", clean, [], first, first, clean_again]));
     let touched = ["apply app applied", "drift app changes", "apply app applied"];
@@ -33,7 +35,7 @@ fn tell_an_edit_from_an_apply(sandbox: &Sandbox, address: &str, (one, two): (&st
 
     // Applied from another branch, which leaves the cloud unlike the one that is scanned.
     sandbox.edit("app/resources.yaml", two, one);
-    let rogue = id(&sandbox.apply());
+    let rogue = sandbox.apply().id();
     sandbox.edit("app/resources.yaml", one, two);
     let seen = scan(2);
     let applied = story().says("An apply touched it in between").says("by deployer");
@@ -107,7 +109,7 @@ fn the_timeline_is_queried_by_stack_address_person_run_and_time() {
         ("--stack ./app/ --limit 2", &["changes", "clean"]),
         ("--stack a* --address aws_eip.n7", &["changes"]),
         ("--address aws_subnet.web --person person6", &["changes"]),
-        (&format!("--run-id {}", id(&runs[1])), &["failed"]),
+        (&format!("--run-id {}", runs[1].id()), &["failed"]),
         ("--stack ap", &[]),
         ("--address aws_subnet.we", &[]),
         ("--repository acme/infra-aws", &[]),
@@ -121,7 +123,7 @@ fn the_timeline_is_queried_by_stack_address_person_run_and_time() {
     }
     let spell = sandbox.run("timeline --address aws_subnet.web").ok().record["timeline"]["drift"][0].clone();
     let seen = ["last_clean", "first_seen", "last_seen", "clean_again"].map(|name| spell[name]["run_id"].clone());
-    assert_eq!(seen, [0, 3, 5, 6].map(|at| id(&runs[at])));
+    assert_eq!(seen, [0, 3, 5, 6].map(|at| runs[at].id()));
     sandbox.run("timeline --limit 1").ok().says("Older entries are left out");
     sandbox.run("timeline --since 01/02/2026").exits(1).says("write it as 2026-01-31");
     sandbox.run("timeline --address aws_subnet").exits(1).says("aws_vpc.main");
@@ -131,8 +133,7 @@ fn the_timeline_is_queried_by_stack_address_person_run_and_time() {
 /// A stored archive of one scan, one apply and another scan, among this many other runs of the same stack.
 fn answers_among(others: u32) {
     let sandbox = archived("");
-    let stored = std::fs::read(crate::support::project().join("tests/fixtures/formats/archive-1.json")).unwrap();
-    let stored: serde_json::Map<_, _> = serde_json::from_slice(&stored).unwrap();
+    let stored: serde_json::Map<_, _> = serde_json::from_str(&read("tests/fixtures/formats/archive-1.json")).unwrap();
     let put = |key: &str, text: &str| _ = sandbox.write(&format!("../audit/{key}"), text);
     stored
         .iter()

@@ -1,20 +1,16 @@
 //! Counts, ignores, cadence and the fingerprint.
 
 use super::*;
+use crate::support::{read, windows};
 
 fn fingerprint(world: &World, stacks: &[Value]) -> String {
     world.collect("", stacks).record["fingerprint"].as_str().unwrap().to_owned()
 }
 
-fn fixture(name: &str) -> Value {
-    serde_json::from_slice(&std::fs::read(crate::support::project().join("tests/fixtures/formats").join(name)).unwrap())
-        .unwrap()
-}
-
 #[test]
 fn a_stored_scan_keeps_its_fingerprint_and_keeps_the_next_one_quiet() {
     let world = World::new(JIRA);
-    let stored = fixture("drift-scan-1.json");
+    let stored: Value = serde_json::from_str(&read("tests/fixtures/formats/drift-scan-1.json")).unwrap();
     let stacks = stored["stacks"].as_array().unwrap();
     assert_eq!(fingerprint(&world, stacks), stored["fingerprint"]);
 
@@ -26,7 +22,7 @@ fn a_stored_scan_keeps_its_fingerprint_and_keeps_the_next_one_quiet() {
     world.notify(&stacks[..1]).ok();
     assert_eq!((world.jira.writes(), world.told()), (vec![], vec![]));
 
-    world.sandbox.configure("").write("last.json", format!("\u{feff}{stored:#}").replace('\n', "\r\n"));
+    world.sandbox.configure("").write("last.json", windows(&format!("{stored:#}")));
     assert_eq!(world.notify_after_last(stacks).record["scan"]["standing"]["net"]["failures_in_a_row"], 2);
     assert_eq!(world.told(), NONE);
 }

@@ -26,8 +26,7 @@ fn the_canary_is_silent_when_healthy_and_alerts_at_every_failure() {
 #[test]
 #[ignore = "slow"]
 fn the_three_health_stacks_plan_with_their_real_providers() {
-    let mut sandbox = Sandbox::empty();
-    sandbox.copy(&crate::support::project().join("examples/canary"));
+    let mut sandbox = Sandbox::example("canary");
     let (_moto, azure) = (Moto::start(&mut sandbox), Azure::start(&mut sandbox, crate::support::free_port()));
     let id = &sandbox.env["ARM_SUBSCRIPTION_ID"];
     let path = format!("/subscriptions/{id}");

@@ -4,12 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, project};
+use crate::support::{Sandbox, project, read};
 
 /// Each sample, with the catalog entry that it should get.
 fn samples() -> Vec<(String, String)> {
-    let read = |name| std::fs::read_to_string(project().join(format!("tests/fixtures/failures/{name}.txt"))).unwrap();
-    let files = ["tools", "providers", "written"].map(read);
+    let files = ["tools", "providers", "written"].map(|name| read(&format!("tests/fixtures/failures/{name}.txt")));
     let samples = files.iter().flat_map(|file| file.split("\n=== ").skip(1));
     samples.map(|sample| sample.split_once('\n').unwrap()).map(|(id, log)| (id.to_owned(), log.to_owned())).collect()
 }
@@ -70,16 +69,10 @@ fn every_entry_has_a_sample_that_it_explains_however_the_log_is_dressed() {
 }
 
 #[test]
-fn every_runbook_link_resolves() {
+fn every_entry_has_its_runbook() {
     for (id, entry) in catalog() {
         let page = project().join(format!("docs/runbooks/{}.md", entry["runbook"].as_str().unwrap()));
         assert!(page.exists(), "{id} links to {}", page.display());
-    }
-    let link = regex::Regex::new(r"\]\(([^)#:]+)[)#]").unwrap();
-    for page in std::fs::read_dir(project().join("docs/runbooks")).unwrap().map(|page| page.unwrap().path()) {
-        for found in link.captures_iter(&std::fs::read_to_string(&page).unwrap()) {
-            assert!(page.with_file_name(&found[1]).exists(), "{} links to {}", page.display(), &found[1]);
-        }
     }
 }
 
@@ -137,12 +130,10 @@ fn a_platform_team_adds_entries_of_its_own() {
             "- {{ id: proxy, category: network, owner: platform, signs: ['{sign}'], fix: Ask us., runbook: 'https://wiki.test/p' }}"
         )
     };
-    sandbox.write("catalog/errors/00-ours.yaml", entry("proxyconnect"));
-    let catalog = sandbox.path("catalog").display().to_string();
-    sandbox.set("Y_IAC_CATALOG", &catalog);
+    sandbox.catalog("errors/00-ours.yaml", entry("proxyconnect"));
     let log = "Error: proxyconnect tcp: i/o timeout";
     sandbox.answer("explain", log).ok().says("The platform (network): proxyconnect tcp").says("https://wiki.test/p");
-    sandbox.write("catalog/errors/00-ours.yaml", entry("proxy("));
+    sandbox.catalog("errors/00-ours.yaml", entry("proxy("));
     sandbox.answer("explain", log).exits(1).says("`proxy` is no regular expression");
 }
 

@@ -12,12 +12,12 @@ use self::github::{GitHub, Run};
 use self::prometheus::Prometheus;
 use self::world::{CRASH, World};
 use crate::support::spec::Spec;
-use crate::support::{Sandbox, project};
+use crate::support::{Sandbox, project, read};
 
 const FLEET: &str = "fleet acme --cache cache.json --figures figures.json --prometheus metrics.txt --html page.html";
 
 fn figures(sandbox: &Sandbox) -> Value {
-    serde_json::from_str(&sandbox.read("figures.json")).unwrap()
+    sandbox.json("figures.json")
 }
 
 fn metrics(sandbox: &Sandbox) -> BTreeMap<String, f64> {
@@ -243,7 +243,7 @@ fn bad_input_is_explained_and_loses_nothing() {
 fn a_cache_of_the_first_format_still_opens() {
     let mut sandbox = Sandbox::empty();
     let _github = GitHub::start(&mut sandbox, BTreeMap::from([("app".to_owned(), Vec::new())]));
-    let cache = std::fs::read_to_string(project().join("tests/fixtures/formats/fleet-cache-1.json")).unwrap();
+    let cache = read("tests/fixtures/formats/fleet-cache-1.json");
     let yesterday = (chrono::Utc::now() - chrono::TimeDelta::days(1)).date_naive().to_string();
     sandbox.write("cache.json", cache.replace("2026-01-02", &yesterday)).run(FLEET).ok();
     let consumer = &figures(&sandbox)["consumers"]["acme/app"];

@@ -2,33 +2,24 @@
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::process::{Child, Stdio};
 
 use serde_json::Value;
 
-use crate::support::{Sandbox, free_port};
+use crate::support::daemon::Daemon;
+use crate::support::{Sandbox, eventually, free_port};
 
 pub struct Prometheus {
     pub port: u16,
-    server: Child,
+    _server: Daemon,
 }
 
 impl Prometheus {
     pub fn start(sandbox: &Sandbox) -> Self {
         let port = free_port();
-        let mut command = sandbox.write("prometheus.yml", "{}").command("prometheus");
-        command.args([
-            "--config.file=prometheus.yml",
-            "--storage.tsdb.path=tsdb",
-            "--web.enable-remote-write-receiver",
-        ]);
-        command.arg(format!("--web.listen-address=127.0.0.1:{port}")).stdout(Stdio::null()).stderr(Stdio::null());
-        let prometheus = Self { port, server: command.spawn().expect("prometheus is missing: run `make test`") };
-        let ready = (0..1200).any(|_| {
-            std::thread::sleep(std::time::Duration::from_millis(100));
-            prometheus.get("/-/ready").is_some_and(|reply| reply.contains(" 200 OK"))
-        });
-        assert!(ready, "prometheus did not start");
+        sandbox.write("../prometheus.yml", "{}");
+        let args = format!("--web.enable-remote-write-receiver --web.listen-address=127.0.0.1:{port}");
+        let prometheus = Self { port, _server: Daemon::start(sandbox, "prometheus", &args, port) };
+        eventually("prometheus ready", || prometheus.get("/-/ready").filter(|reply| reply.contains(" 200 OK")));
         prometheus
     }
 
@@ -45,12 +36,5 @@ impl Prometheus {
         let body: Value = serde_json::from_str(reply.split_once("\r\n\r\n").unwrap().1).unwrap();
         assert_eq!(body["status"], "success", "{query}: {body}");
         body["data"]["result"].as_array().unwrap().clone()
-    }
-}
-
-impl Drop for Prometheus {
-    fn drop(&mut self) {
-        let _ = self.server.kill();
-        let _ = self.server.wait();
     }
 }

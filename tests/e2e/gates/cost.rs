@@ -52,5 +52,5 @@ fn cost_advises_once_its_key_is_set_and_thresholds_block() {
 
     price(&sandbox, [None; 3]);
     assert_gate(&sandbox.run("plan").exits(3).never_says("0.00"), "cost", "errored", "unknown");
-    assert_eq!(std::fs::read_dir(sandbox.beside("tmp")).unwrap().count(), 0);
+    assert_eq!(sandbox.leftovers(), 0);
 }

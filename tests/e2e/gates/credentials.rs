@@ -1,7 +1,6 @@
 use base64::Engine;
 use serde_json::json;
 
-use super::before_the_engine;
 use crate::support::Sandbox;
 use crate::support::moto::Moto;
 use crate::support::server::{Reply, Server};
@@ -131,8 +130,7 @@ fn state_has_its_own_identity_and_the_aws_account_is_checked() {
     let run = sandbox.run("doctor").exits(1).says("wrong account: 123456789012").says("012345678901");
     assert_eq!(run.says("versioning is off for s3://state/test").stack("app")["failure"]["category"], "auth");
 
-    let enabled = "<VersioningConfiguration><Status>Enabled</Status></VersioningConfiguration>";
-    assert_eq!(moto.request("PUT", "s3", "/state?versioning", enabled).0, 200);
+    moto.keep_versions();
     configure(&sandbox, "123456789012");
     sandbox.run("doctor").ok().says("s3://state/test keeps versions");
 
@@ -173,7 +171,7 @@ fn the_engine_gets_only_the_tokens_it_needs_and_oidc_stays_fresh() {
   fi
   exit 1
 }"#;
-    before_the_engine(&sandbox, script);
+    sandbox.before("tofu", script);
     let engine_sees = |sandbox: &Sandbox, resources: &str| {
         sandbox.stack("app", resources).run("plan").exits(1).never_says("canary");
         sandbox.read("../home/env")
@@ -186,7 +184,7 @@ fn the_engine_gets_only_the_tokens_it_needs_and_oidc_stays_fresh() {
     let seen = engine_sees(&sandbox, "aws_vpc: { a: {} }");
     assert!(seen.contains("RENEWED=yes") && !seen.contains("canary"), "{seen}");
     assert_eq!(github.take()[0].query["audience"], "sts.amazonaws.com");
-    assert_eq!(std::fs::read_dir(sandbox.beside("tmp")).unwrap().count(), 0);
+    assert_eq!(sandbox.leftovers(), 0);
 
     let seen = engine_sees(
         &sandbox,

@@ -9,7 +9,6 @@ mod starter;
 
 use serde_json::Value;
 
-use crate::support::Sandbox;
 use crate::support::run::Run;
 
 const APP: &str = "terraform_data:\n  good: { input: fine }\n  bad: { input: forbidden }\n";
@@ -36,26 +35,4 @@ fn findings(run: &Run, name: &str) -> Vec<String> {
         format!("{} {} {} {file}:{line}", text("/outcome"), text("/rule"), text("/address"))
     };
     gate(run, name)["findings"].as_array().into_iter().flatten().map(line).collect()
-}
-
-/// For tests in production that are not about the scanner, which takes seconds to start.
-fn content_scanner(sandbox: &Sandbox) {
-    sandbox.script("trivy", r#"echo '{"Results":[{"Target":".","MisconfSummary":{"Successes":1}}]}'"#);
-}
-
-/// Puts a script in front of the real engine.
-fn before_the_engine(sandbox: &Sandbox, script: &str) {
-    let real = crate::support::tools().join("bin/tofu");
-    sandbox.script("tofu", &format!("{script}\nexec {} \"$@\"", real.display()));
-}
-
-/// Leaves only the engine, Terragrunt and what the test has put there on `PATH`.
-fn without_other_programs(sandbox: &mut Sandbox) {
-    for name in ["tofu", "terragrunt"] {
-        std::os::unix::fs::symlink(crate::support::tools().join("bin").join(name), sandbox.beside("bin").join(name))
-            .unwrap();
-    }
-    std::os::unix::fs::symlink("/bin/bash", sandbox.beside("bin/bash")).unwrap();
-    let path = sandbox.beside("bin").display().to_string();
-    sandbox.set("PATH", &path);
 }

@@ -1,8 +1,8 @@
 use serde_json::{Value, json};
 
-use super::{APP, assert_gate, before_the_engine, content_scanner, findings, gate};
-use crate::support::Sandbox;
+use super::{APP, assert_gate, findings, gate};
 use crate::support::run::Run;
+use crate::support::{Sandbox, utf16, windows};
 
 const POLICY: &str = r#"package acme
 
@@ -23,7 +23,7 @@ fn waiver(expiry: &str) -> String {
 fn repository(config: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.configure(config).stack("app", APP).write("policies/input.rego", POLICY);
-    content_scanner(&sandbox);
+    sandbox.passing_scanner();
     sandbox
 }
 
@@ -43,9 +43,7 @@ fn a_policy_advises_then_blocks_in_production_until_it_is_waived() {
 
     sandbox.write("waivers.yaml", waiver("2020-01-31"));
     sandbox.run("plan --sarif out.sarif").exits(3).says("Its waiver expired on 2020-01-31");
-    let result = |sandbox: &Sandbox| {
-        serde_json::from_str::<Value>(&sandbox.read("out.sarif")).unwrap()["runs"][0]["results"][0].clone()
-    };
+    let result = |sandbox: &Sandbox| sandbox.json("out.sarif")["runs"][0]["results"][0].clone();
     let found = result(&sandbox);
     assert_eq!([&found["ruleId"], &found["level"]], ["acme.deny_input", "error"]);
     let place = json!({ "artifactLocation": { "uri": "app/resources.yaml" }, "region": { "startLine": 3 } });
@@ -55,12 +53,8 @@ fn a_policy_advises_then_blocks_in_production_until_it_is_waived() {
     sandbox.run("validate").exits(1).says("waivers.yaml:1");
     sandbox.run("plan").exits(1).says("waivers.yaml:1").says("write a date such as");
 
-    // As Notepad saves it.
-    let utf16 = |text: String| {
-        format!("\u{feff}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()
-    };
-    sandbox.write("waivers.yaml", utf16(format!("waivers:\n{}", waiver("2999-12-31"))));
-    sandbox.write("policies/input.rego", utf16(POLICY.to_owned()));
+    sandbox.write("waivers.yaml", utf16(&windows(&format!("waivers:\n{}", waiver("2999-12-31"))), u16::to_le_bytes));
+    sandbox.write("policies/input.rego", utf16(&windows(POLICY), u16::to_le_bytes));
     let run = sandbox.run("plan --sarif out.sarif").ok();
     assert_gate(&run, "policy", "overridden", "");
     assert_eq!(gate(&run, "policy")["findings"][0]["waiver"]["approver"], "security");
@@ -175,8 +169,7 @@ fn conftest_agrees() {
         "policies/lib.rego",
         "package team.lib\nis_forbidden(change) if change.change.after.input == \"forbidden\"",
     );
-    let (real, plan) = (crate::support::tools().join("bin/tofu"), sandbox.beside("plan.json"));
-    before_the_engine(&sandbox, &format!("[ \"$1\" = show ] && {} \"$@\" > {}", real.display(), plan.display()));
+    sandbox.before("tofu", &format!(r#"[ "$1" = show ] && "$real" "$@" > {}"#, sandbox.beside("plan.json").display()));
 
     let run = sandbox.run("plan").exits(3);
     let theirs =

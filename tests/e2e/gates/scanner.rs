@@ -1,8 +1,8 @@
 use serde_json::json;
 
-use super::{APP, assert_gate, findings, gate, without_other_programs};
+use super::{APP, assert_gate, findings, gate};
+use crate::support::Sandbox;
 use crate::support::moto::Moto;
-use crate::support::{Sandbox, project};
 
 const OPEN: &str = "aws_security_group:
   admin:
@@ -41,7 +41,7 @@ fn trivy_points_at_yaml_lines_and_cannot_be_told_to_look_away() {
         findings(&run, "policy"),
         ["advisory starter.open_admin_port aws_security_group.admin app/resources.yaml:2"]
     );
-    assert_eq!(std::fs::read_dir(sandbox.beside("tmp")).unwrap().count(), 0);
+    assert_eq!(sandbox.leftovers(), 0);
 }
 
 /// Trivy reads `terraform.tfvars` only when it is told to, and the engine is kept from the AWS module.
@@ -76,7 +76,7 @@ grep -rq trivy:ignore . || echo '{"Results":[{"MisconfSummary":{"Successes":1}}]
 fn a_missing_scanner_is_skipped_in_development_and_blocks_in_production() {
     let mut sandbox = Sandbox::new();
     sandbox.configure("environment: dev\ngates: {}").stack("app", APP);
-    without_other_programs(&mut sandbox);
+    sandbox.hide_other_programs();
     assert_gate(&sandbox.run("plan").ok().says("warning"), "scanner", "skipped", "`trivy` is not on PATH");
 
     sandbox.configure("environment: prod\ngates: { scanner: { mode: advise } }");
@@ -138,9 +138,9 @@ exit 4"#
 #[test]
 #[ignore = "slow"]
 fn every_finding_on_the_reference_stack_points_into_its_entry() {
-    let mut sandbox = Sandbox::empty();
+    let mut sandbox = Sandbox::example("aws-30");
     let _moto = Moto::start(&mut sandbox);
-    let run = sandbox.copy(&project().join("examples/aws-30")).run("plan").ok();
+    let run = sandbox.run("plan").ok();
     let yaml = sandbox.read("stacks/shop/resources.yaml");
     let found = gate(&run, "scanner")["findings"].as_array().unwrap();
     eprintln!("{} findings", found.len());

@@ -1,4 +1,4 @@
-use super::{content_scanner, gate, without_other_programs};
+use super::gate;
 use crate::support::Sandbox;
 
 const STACK: &str = "terraform_data:\n  a:\n    input: ['${secret.db}', '${secret.api}']\n";
@@ -15,7 +15,7 @@ fn encrypted(names: &str, json: &str) -> String {
 #[test]
 fn secrets_come_from_the_environment_then_the_nearest_sops_file() {
     let mut sandbox = Sandbox::new();
-    content_scanner(sandbox.stack("prod/app", STACK));
+    sandbox.stack("prod/app", STACK).passing_scanner();
     sandbox.configure("providers: { grafana: { config: { auth: '${secret.unused}' } } }");
     sandbox.set("TF_VAR_api", "");
     let run = sandbox.run("plan").exits(1).says("secret.api, secret.db").says("TF_VAR_api, TF_VAR_db");
@@ -43,6 +43,6 @@ warn contains sprintf("saw %v", [given]) if {
     assert!(!(sandbox.read("out.sarif") + &sandbox.read("out.md")).contains("canary"));
 
     std::fs::remove_file(sandbox.beside("bin/sops")).unwrap();
-    without_other_programs(&mut sandbox);
+    sandbox.hide_other_programs();
     sandbox.run("doctor").exits(1).says("`sops` is not on PATH");
 }

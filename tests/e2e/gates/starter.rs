@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
+use super::gate;
 use super::policy::{conftest, messages};
-use super::{before_the_engine, gate};
 use crate::support::run::Run;
 use crate::support::{Sandbox, project};
 
@@ -25,7 +25,7 @@ fn the_starter_policies_find_each_case_as_conftest_does() {
     sandbox.stack("app", "terraform_data: { a: {} }");
     let plan = sandbox.beside("plan.json");
     std::fs::write(&plan, json!({ "format_version": "1.2", "resource_changes": changes }).to_string()).unwrap();
-    before_the_engine(&sandbox, &format!("[ \"$1\" = show ] && exec cat {}", plan.display()));
+    sandbox.before("tofu", &format!("[ \"$1\" = show ] && exec cat {}", plan.display()));
 
     let run = sandbox.run("plan").exits(3);
     let reported = gate(&run, "policy")["findings"].as_array().unwrap();

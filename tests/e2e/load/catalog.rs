@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::{example, problems};
+use super::problems;
 use crate::support::Sandbox;
 use crate::support::moto::Moto;
 use crate::support::run::Run;
@@ -11,7 +11,7 @@ const EXAMPLES: [&str; 6] = ["azure-hub-spoke", "aws", "gcp", "github", "kuberne
 #[test]
 fn the_examples_and_catalog_modules_validate_without_a_warning() {
     for name in EXAMPLES {
-        assert_eq!(problems(&example(name).run("validate").ok()), [""; 0], "{name}");
+        assert_eq!(problems(&Sandbox::example(name).run("validate").ok()), [""; 0], "{name}");
     }
     let archive = "module: { audit_archive_azure: { a: { storage_account_id: x, container: audit } } }";
     assert_eq!(problems(&Sandbox::new().stack("a", archive).run("validate").ok()), [""; 0]);
@@ -22,7 +22,7 @@ fn the_examples_and_catalog_modules_validate_without_a_warning() {
 #[ignore = "slow"]
 fn the_real_providers_accept_the_examples() {
     for name in &EXAMPLES[..5] {
-        let sandbox = example(name);
+        let sandbox = Sandbox::example(name);
         sandbox.write("stacks/config.yaml", "units: single");
         if *name == "azure-hub-spoke" {
             let id = "/subscriptions/00000000-0000-0000-0000-000000000001/resourceGroups/a/providers/Microsoft.Storage/storageAccounts/audit";
@@ -40,7 +40,7 @@ fn the_real_providers_accept_the_examples() {
 
 #[test]
 fn the_observability_modules_plan_with_their_real_providers() {
-    let mut sandbox = example("observability");
+    let mut sandbox = Sandbox::example("observability");
     // Stand-ins for the three charts, which cannot be downloaded here.
     let mut index = json!({ "apiVersion": "v1", "entries": {} });
     for (name, version) in [("kube-prometheus-stack", "76.5.1"), ("tempo", "1.23.2"), ("loki", "6.30.1")] {
@@ -89,7 +89,7 @@ fn the_observability_modules_plan_with_their_real_providers() {
 #[test]
 #[ignore = "slow"]
 fn storage_and_the_archives_rules_apply_on_moto() {
-    let mut sandbox = example("observability");
+    let mut sandbox = Sandbox::example("observability");
     let moto = Moto::start(&mut sandbox);
     sandbox.configure(&format!("{}\nunits: single", Moto::CONFIG));
     let archive = "module:\n  audit_archive:\n    a: { bucket: state, prefix: iac }\n";

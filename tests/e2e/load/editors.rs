@@ -1,17 +1,17 @@
 use serde_json::Value;
 
-use super::{example, language};
+use super::language;
 use crate::support::Sandbox;
 
 fn accepts(sandbox: &Sandbox, name: &str) -> impl Fn(&str) -> bool + use<> {
-    let schema: Value = serde_json::from_str(&sandbox.read(&format!(".y-iac/.schema/{name}.json"))).unwrap();
+    let schema = sandbox.json(&format!(".y-iac/.schema/{name}.json"));
     let validator = jsonschema::validator_for(&schema).unwrap();
     move |yaml| validator.is_valid(&serde_saphyr::from_str::<Value>(&yaml.replace(": off", ": 'off'")).unwrap())
 }
 
 #[test]
 fn editors_accept_what_validate_accepts_and_catch_typos() {
-    let sandbox = example("github");
+    let sandbox = Sandbox::example("github");
     sandbox.stack("unfinished", "random_pet: { a: { prefix: '${var.later}' } }\nlocal_file: { a: {} }");
     sandbox.run("schema").ok();
 
@@ -32,7 +32,7 @@ fn editors_accept_what_validate_accepts_and_catch_typos() {
 
     let config = accepts(&sandbox, "config");
     for name in ["azure-hub-spoke", "observability", "aws-30"] {
-        assert!(config(&example(name).read("config.yaml")), "{name}");
+        assert!(config(&Sandbox::example(name).read("config.yaml")), "{name}");
     }
     assert!(config("units: ${var.units}\ngates: { scanner: { mode: off } }\n_anchors: {}"));
     for wrong in ["enviroment: dev", "units: many", "backend: { type: nfs }", "gates: { policy: { mode: maybe } }"] {

@@ -1,11 +1,7 @@
 use super::{generated, problems, refuses};
-use crate::support::Sandbox;
+use crate::support::{Sandbox, utf16, windows};
 
 const CLEAN: &str = "# é\n_shared: &shared\n  content: |\n    é one\n    two\nlocal_file:\n  a:\n    <<: *shared\n    filename: a.txt\n";
-
-fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
-    text.encode_utf16().flat_map(bytes).collect()
-}
 
 #[test]
 fn a_file_as_people_save_it_reads_like_a_clean_one() {
@@ -16,7 +12,7 @@ fn a_file_as_people_save_it_reads_like_a_clean_one() {
     for saved in [
         marked.clone().into_bytes(),
         CLEAN.replace('\n', "\r\n").into_bytes(),
-        utf16(&marked.replace('\n', "\r\n"), u16::to_le_bytes),
+        utf16(&windows(CLEAN), u16::to_le_bytes),
         utf16(&marked, u16::to_be_bytes),
         utf16(CLEAN, u16::to_le_bytes),
         CLEAN.replace("# é", "---").into_bytes(),
@@ -106,17 +102,11 @@ provider \"registry.opentofu.org/hashicorp/random\" { version = \"3.9.0\" }\n";
             "# é\nscanners: { trivy: { program: stand-in } }\ncost: { program: none, credentials: [UNSET] }\n",
         ),
     ];
-    let forms: [fn(&str) -> Vec<u8>; 3] = [
-        |text| text.into(),
-        |text| format!("\u{feff}{}", text.replace('\n', "\r\n")).into(),
-        |text| utf16(&format!("\u{feff}{}", text.replace('\n', "\r\n")), u16::to_le_bytes),
-    ];
+    let forms: [fn(&str) -> Vec<u8>; 3] =
+        [|text| text.into(), |text| windows(text).into(), |text| utf16(&windows(text), u16::to_le_bytes)];
     for form in forms {
         let mut sandbox = Sandbox::new();
-        let catalog = sandbox.beside("catalog").display().to_string();
-        sandbox
-            .set("Y_IAC_CATALOG", &catalog)
-            .script("stand-in", r#"echo '{"Results":[{"MisconfSummary":{"Successes":7}}]}'"#);
+        sandbox.catalog("README", "").script("stand-in", r#"echo '{"Results":[{"MisconfSummary":{"Successes":7}}]}'"#);
         sandbox.stack("app", "module:\n  m:\n    a: { name: '${var.name}' }\nrandom_pet:\n  a: {}\n");
         sandbox.write("modules/m/._main.tf", b"\0\x05\x16\x07").write("modules/m/.old.tf", "variable \"old\" {}");
         for (path, text) in files {
@@ -149,8 +139,7 @@ fn what_would_be_misread_is_refused_with_its_place() {
     ];
     for (path, contents, words) in cases {
         let mut sandbox = Sandbox::new();
-        let catalog = sandbox.write("../catalog/README", "").beside("catalog").display().to_string();
-        sandbox.set("Y_IAC_CATALOG", &catalog).configure("roots: [old]").stack("app", "terraform_data:\n  a: {}\n");
+        sandbox.catalog("README", "").configure("roots: [old]").stack("app", "terraform_data:\n  a: {}\n");
         sandbox.write("old/main.tf", b"# caf\xe9\nlocals {}\n").run("validate").ok();
         sandbox.write(path, contents).run("validate app old").exits(1).says(words);
     }

@@ -10,8 +10,8 @@ mod modules;
 mod pictures;
 mod providers;
 
+use crate::support::Sandbox;
 use crate::support::run::Run;
-use crate::support::{Sandbox, project};
 
 /// Each problem as `file:line:column summary`.
 fn problems(run: &Run) -> Vec<String> {
@@ -36,12 +36,6 @@ fn refuses(sandbox: &Sandbox, cases: &[(&str, &str)]) {
         let text = texts.collect::<Vec<_>>().join("\n");
         assert!(stack["status"] == "failed" && text.contains(words), "no `{words}` for {resources:.300}\n{text:.3000}");
     }
-}
-
-fn example(name: &str) -> Sandbox {
-    let sandbox = Sandbox::empty();
-    sandbox.copy(&project().join("examples").join(name));
-    sandbox
 }
 
 /// All the Terraform code that `generate` writes for a stack, with its spacing squeezed.

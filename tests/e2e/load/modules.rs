@@ -31,9 +31,7 @@ fn with_module(sandbox: &Sandbox, folder: &str) {
 fn a_catalog_module_applies_keeps_its_old_inputs_and_follows_its_moves() {
     let mut sandbox = Sandbox::new();
     with_module(&sandbox, "../catalog/modules");
-    sandbox.write("../catalog/modules/namer/y-iac.yaml", OLD_INPUTS);
-    let catalog = sandbox.beside("catalog").display().to_string();
-    sandbox.set("Y_IAC_CATALOG", &catalog);
+    sandbox.catalog("modules/namer/y-iac.yaml", OLD_INPUTS);
     let stack =
         |inputs| format!("module: {{ namer: {{ a: {inputs} }} }}\noutputs:\n  start: ${{module.namer.a.start}}");
     let run = sandbox.stack("a", &stack("{ naming: { start: 1.10 }, shape: 2 }")).apply();

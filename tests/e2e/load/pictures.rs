@@ -1,4 +1,3 @@
-use super::example;
 use crate::support::Sandbox;
 
 /// The boxes of an SVG, as x, y, width and height.
@@ -9,7 +8,7 @@ fn boxes(svg: &str) -> Vec<[i32; 4]> {
 
 #[test]
 fn the_reference_stack_fits_a_screen_with_no_box_on_another() {
-    let mut sandbox = example("aws-30");
+    let mut sandbox = Sandbox::example("aws-30");
     sandbox.set("PATH", "/usr/bin:/bin").run("visualize").ok();
     let boxes = boxes(&sandbox.read("docs/stacks/shop/architecture.svg"));
     assert_eq!(boxes.len(), 30);

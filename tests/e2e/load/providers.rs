@@ -1,5 +1,5 @@
 use super::generated;
-use crate::support::{Sandbox, project};
+use crate::support::{Sandbox, project, read};
 
 const PET: &str = "random_pet: { a: {} }";
 
@@ -23,11 +23,8 @@ fn the_version_comes_from_the_lock_file_then_the_catalog() {
 fn a_schema_that_does_not_ship_is_fetched_once_and_the_shipped_one_is_current() {
     let mut sandbox = Sandbox::new();
     let path = "schemas/hashicorp/random/3.9.0.schema";
-    sandbox.write("../catalog/providers.yaml", "{}").write(&format!("../catalog/{path}"), "cut short");
-    let catalog = sandbox.beside("catalog").display().to_string();
-    sandbox
-        .set("Y_IAC_CATALOG", &catalog)
-        .configure("providers: { random: { source: hashicorp/random, version: 3.9.0 } }");
+    sandbox.catalog("providers.yaml", "{}").catalog(path, "cut short");
+    sandbox.configure("providers: { random: { source: hashicorp/random, version: 3.9.0 } }");
     sandbox.stack("a", "random_pet: { a: { lenght: 1 } }");
     sandbox.run("validate").exits(1).says("Reading the schema").says("did you mean `length`?");
     sandbox.script("tofu", "exit 1").run("validate").exits(1).never_says("Reading").says("did you mean `length`?");
@@ -42,7 +39,7 @@ fn a_schema_that_does_not_ship_is_fetched_once_and_the_shipped_one_is_current() 
 
 #[test]
 fn each_shipped_schema_is_of_the_version_that_the_catalog_pins() {
-    let catalog = std::fs::read_to_string(project().join("config/providers.yaml")).unwrap();
+    let catalog = read("config/providers.yaml");
     let catalog: serde_json::Value = serde_saphyr::from_str(&catalog).unwrap();
     for name in ["aws", "azurerm", "google", "grafana", "github", "helm", "kubernetes", "local", "random", "null"] {
         let [source, version] = ["source", "version"].map(|key| catalog[name][key].as_str().unwrap());
@@ -62,9 +59,8 @@ fn an_unused_provider_may_need_what_only_other_stacks_have() {
 fn a_schema_that_a_platform_team_packed_in_format_1_still_opens() {
     let mut sandbox = Sandbox::new();
     let packed = std::fs::read(project().join("tests/fixtures/formats/provider-1.schema")).unwrap();
-    sandbox.write("../catalog/schemas/acme/null/1.0.0.schema", packed);
-    sandbox.write("../catalog/providers.yaml", "'null': { source: acme/null, version: 1.0.0 }");
-    let catalog = sandbox.beside("catalog").display().to_string();
-    sandbox.set("Y_IAC_CATALOG", &catalog).stack("a", "null_resource: { a: { trigers: {} } }");
+    sandbox.catalog("schemas/acme/null/1.0.0.schema", packed);
+    sandbox.catalog("providers.yaml", "'null': { source: acme/null, version: 1.0.0 }");
+    sandbox.stack("a", "null_resource: { a: { trigers: {} } }");
     sandbox.run("validate").exits(1).says("did you mean `triggers`?");
 }

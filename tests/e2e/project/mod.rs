@@ -4,12 +4,7 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
-use crate::support::{Sandbox, project};
-
-fn files(dir: &Path) -> Vec<PathBuf> {
-    let paths = std::fs::read_dir(dir).unwrap().map(|item| item.unwrap().path());
-    paths.flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] }).collect()
-}
+use crate::support::{Sandbox, files, project, read};
 
 /// Each source file's top module, its path, and its text.
 fn sources() -> Vec<(String, PathBuf, String)> {
@@ -52,7 +47,7 @@ fn pure_modules_touch_nothing_outside() {
 
 #[test]
 fn the_cli_reference_names_every_command_and_flag() {
-    let (sandbox, reference) = (Sandbox::empty(), std::fs::read_to_string(project().join("docs/cli.md")).unwrap());
+    let (sandbox, reference) = (Sandbox::empty(), read("docs/cli.md"));
     let (command, flag) =
         (Regex::new(r"(?m)^  ([a-z]+)  ").unwrap(), Regex::new(r"(?m)^ +(?:-\w, )?(--[a-z-]+)").unwrap());
     let mut pending = vec![String::new()];

@@ -1,15 +1,14 @@
 use serde_json::{Value, json};
 
 use super::{plan, resource, update, with};
-use crate::support::Sandbox;
+use crate::support::{Sandbox, utf16, windows};
 
 #[test]
 fn a_plan_reads_the_same_however_it_was_saved() {
-    let text =
-        format!("{:#}", plan([resource("a_b.größe", &["create"], Value::Null, json!({}))])).replace('\n', "\r\n");
-    let wide = |bytes: fn(u16) -> [u8; 2]| format!("\u{feff}{text}").encode_utf16().flat_map(bytes).collect::<Vec<_>>();
+    let text = format!("{:#}", plan([resource("a_b.größe", &["create"], Value::Null, json!({}))]));
+    let text = windows(&text);
     let sandbox = Sandbox::empty();
-    sandbox.write("a", format!("\u{feff}{text}")).write("b", wide(u16::to_le_bytes)).write("c", wide(u16::to_be_bytes));
+    sandbox.write("a", &text).write("b", utf16(&text, u16::to_le_bytes)).write("c", utf16(&text, u16::to_be_bytes));
     assert_eq!(
         sandbox.run("report a b c").ok().says("3 to add, 0 to change, 0 to destroy in 3 stacks").changes(),
         ["create a_b.größe"; 3]

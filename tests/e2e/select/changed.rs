@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{THING, listed, selects};
-use crate::support::Sandbox;
+use crate::support::{Sandbox, windows};
 
 #[test]
 fn each_kind_of_edit_selects_the_stacks_that_it_reaches_and_says_why() {
@@ -23,8 +23,8 @@ fn each_kind_of_edit_selects_the_stacks_that_it_reaches_and_says_why() {
     sandbox.edit("dev/plain/resources.yaml", "one", "two");
     selects(&sandbox, &["dev/plain: its resources changed: dev/plain/resources.yaml"]);
 
-    let windows = format!("\u{feff}# A comment.\n{}", sandbox.read("dev/plain/resources.yaml")).replace('\n', "\r\n");
-    sandbox.stack("dev/plain", &windows).edit("common_vars.yaml", "1", "2").write("dev/plain/README.md", "Words.");
+    let saved = windows(&format!("# A comment.\n{}", sandbox.read("dev/plain/resources.yaml")));
+    sandbox.stack("dev/plain", &saved).edit("common_vars.yaml", "1", "2").write("dev/plain/README.md", "Words.");
     sandbox.configure("providers: { aws: { config: { region: eu-west-1 } } }");
     selects(&sandbox, &[]);
 

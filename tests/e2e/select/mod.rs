@@ -9,6 +9,7 @@ mod roots;
 use crate::support::Sandbox;
 use crate::support::run::Run;
 
+const INCLUDE: &str = "include \"root\" {\n  path = find_in_parent_folders(\"root.hcl\")\n}\n";
 const THING: &str = "terraform_data:\n  thing: { input: one }\n";
 
 /// Each stack of the record as `name: reason; reason`.

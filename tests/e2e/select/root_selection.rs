@@ -1,15 +1,13 @@
 //! Finding existing code, and following what it is made of.
 
-use super::{THING, listed, selects};
-use crate::support::Sandbox;
-
-const INCLUDE: &str = "include \"root\" {\n  path = find_in_parent_folders(\"root.hcl\")\n}\n";
+use super::{INCLUDE, THING, listed, selects};
+use crate::support::{Sandbox, windows};
 
 fn estate() -> Sandbox {
     let sandbox = Sandbox::empty();
     let net = "module \"a\" { source = \"../../lib/outer\" }\nmodule \"b\" { source = \"acme/vpc/aws\" }\n\
                locals { motd = file(\"${path.module}/../../texts/motd.txt\") }\n";
-    sandbox.write("tf/net/main.tf", format!("\u{feff}{}", net.replace('\n', "\r\n"))).write("texts/motd.txt", "hello");
+    sandbox.write("tf/net/main.tf", windows(net)).write("texts/motd.txt", "hello");
     sandbox.write("tf/json/main.tf.json", r#"{"module": {"a": {"source": "../../lib/json"}}}"#);
     sandbox.write("lib/outer/main.tf", "module \"inner\" { source = \"./inner\" }\n");
     for module in ["lib/outer/inner", "lib/json", "lib/app", "modules/unused", "modules/unused/examples/a", "live/vpc"]

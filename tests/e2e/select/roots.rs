@@ -1,6 +1,6 @@
 //! Planning and applying existing code as it is.
 
-use super::listed;
+use super::{INCLUDE, listed};
 use crate::support::Sandbox;
 use crate::support::run::Run;
 
@@ -11,7 +11,6 @@ remote_state {
   config   = { path = "${get_repo_root()}/../state/${path_relative_to_include()}/terraform.tfstate" }
 }
 "#;
-const INCLUDE: &str = "include \"root\" {\n  path = find_in_parent_folders(\"root.hcl\")\n}\n";
 
 fn rooted() -> Sandbox {
     let sandbox = Sandbox::new();
@@ -22,7 +21,7 @@ fn rooted() -> Sandbox {
 #[track_caller]
 fn assert_untouched(sandbox: &Sandbox) {
     assert_eq!(sandbox.git(&["status", "--porcelain", "--ignored"]), "");
-    assert_eq!(std::fs::read_dir(sandbox.beside("tmp")).unwrap().count(), 0);
+    assert_eq!(sandbox.leftovers(), 0);
 }
 
 #[test]
@@ -89,7 +88,7 @@ fn a_held_lock_is_waited_for_and_then_reported() {
     for args in [&["init"][..], &["apply", "-auto-approve"]] {
         Run::of(sandbox.command("tofu").arg("-chdir=live/a").args(args)).ok();
     }
-    let record: serde_json::Value = serde_json::from_str(&sandbox.read("../inner.json")).unwrap();
+    let record = sandbox.json("../inner.json");
     assert_eq!(record["stacks"][0]["status"], "locked", "{record:#}");
     assert!(record["stacks"][0]["failure"]["fix"].as_str().unwrap().contains("`force-unlock`"), "{record:#}");
 }

@@ -1,11 +1,7 @@
 //! The demo, and what a release is made of.
 
 use crate::support::run::Run;
-use crate::support::{Sandbox, project, tools};
-
-fn read(path: &str) -> String {
-    std::fs::read_to_string(project().join(path)).unwrap()
-}
+use crate::support::{Sandbox, project, read, tools};
 
 #[test]
 fn the_demo_applies_and_then_tells_an_outside_change_from_a_declared_one() {
@@ -17,7 +13,7 @@ fn the_demo_applies_and_then_tells_an_outside_change_from_a_declared_one() {
     for expected in ["local_file.page", "random_pet.name", "outside"] {
         assert!(comment.contains(expected), "no {expected} in {comment}");
     }
-    assert_eq!(std::fs::read_dir(sandbox.beside("tmp")).unwrap().count(), 0);
+    assert_eq!(sandbox.leftovers(), 0);
 }
 
 #[test]

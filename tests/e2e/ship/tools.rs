@@ -111,7 +111,7 @@ fn a_download_that_does_not_match_its_sum_is_never_run_or_kept() {
 #[test]
 fn an_old_engine_is_refused_for_yaml_and_borne_for_existing_code() {
     let sandbox = one_stack();
-    sandbox.script("tofu", r#"[ "$1" = version ] && exec echo OpenTofu v1.9.1; PATH=${PATH#*:} exec tofu "$@""#);
+    sandbox.before("tofu", r#"[ "$1" = version ] && exec echo OpenTofu v1.9.1"#);
     sandbox.configure("roots: [legacy]").write("legacy/main.tf", "output \"a\" { value = 1 }\n");
     let run = sandbox.run("plan").exits(1).says("YAML stacks need tofu 1.10.0 or later, and this is 1.9.1");
     assert_eq!(run.stack("legacy")["status"], "changes");

@@ -3,10 +3,11 @@ use serde_json::json;
 
 use super::locks::Applying;
 use super::{TWO_UNITS, ends_clean, lock_record, objects, state, store_locally};
-use crate::support::azure::{Azure, Daemon};
+use crate::support::Sandbox;
+use crate::support::azure::Azure;
+use crate::support::daemon::Daemon;
 use crate::support::moto::Moto;
 use crate::support::run::Run;
-use crate::support::{Sandbox, free_port};
 
 /// Applies under a lock, changes the state through the engine, and reads it back.
 fn works_as_a_backend(sandbox: &Sandbox) {
@@ -52,11 +53,8 @@ fn the_azurerm_backend_works_against_azurite() {
 
 #[test]
 fn the_gcs_backend_works_against_an_emulator() {
-    let (mut sandbox, port) = (Sandbox::new(), free_port());
-    let mut command = sandbox.command("gcp-storage-emulator");
-    let args = format!("start --host 127.0.0.1 --port {port} --in-memory --default-bucket state");
-    let _emulator = Daemon::start(command.current_dir(sandbox.dir.path()).args(args.split(' ')), port);
-    let url = format!("http://127.0.0.1:{port}");
+    let sandbox = Sandbox::new();
+    let (_emulator, url) = Daemon::gcs(&sandbox, "state");
     let backend =
         format!("backend: {{ type: gcs, bucket: state, prefix: test, storage_custom_endpoint: '{url}/storage/v1/' }}");
     sandbox.configure(&format!("{backend}\nlock_timeout: 0s"));
@@ -68,7 +66,7 @@ fn the_gcs_backend_works_against_an_emulator() {
     Run::of(sandbox.command("curl").args(["-fsS", "-H", "Content-Type: text/plain", "-d", &record, &upload])).ok();
     let run = ends_clean(sandbox.run("plan --auto-release-lock"), &["app"]);
     assert!(run.record["surgery"][0]["lock"]["id"].as_str().unwrap().parse::<u64>().is_ok());
-    let run = sandbox.set("NO_COLOR", "1").edit("config.yaml", "bucket: state", "bucket: typo").run("plan").exits(1);
+    let run = sandbox.edit("config.yaml", "bucket: state", "bucket: typo").run("plan").exits(1);
     assert_eq!(run.stack("app")["failure"]["category"], "backend");
 }
 

@@ -3,10 +3,11 @@
 use serde_json::json;
 
 use super::{ends_clean, objects};
-use crate::support::azure::{Azure, Daemon};
+use crate::support::azure::Azure;
+use crate::support::daemon::Daemon;
 use crate::support::moto::Moto;
 use crate::support::run::Run;
-use crate::support::{Sandbox, free_port, project};
+use crate::support::{Sandbox, free_port};
 
 const NETWORK: &str = "
 azurerm_resource_group:
@@ -135,20 +136,16 @@ fn an_aws_state_is_adopted_with_its_references_and_without_its_secrets() {
 #[test]
 #[ignore = "slow"]
 fn the_kubernetes_example_is_applied_to_a_real_api_server() {
-    let mut sandbox = Sandbox::empty();
+    let mut sandbox = Sandbox::example("kubernetes");
     let (client, peer, port) = (free_port(), free_port(), free_port());
-    let beside = |program: &str, args: &str| {
-        let mut command = sandbox.command(program);
-        command.current_dir(sandbox.dir.path()).args(args.split_whitespace());
-        command
-    };
+
     let (store, peers) = (format!("http://127.0.0.1:{client}"), format!("http://127.0.0.1:{peer}"));
     let args = format!(
         "--data-dir etcd --listen-client-urls {store} --advertise-client-urls {store} --listen-peer-urls {peers}
          --initial-advertise-peer-urls {peers} --initial-cluster default={peers}"
     );
-    let _etcd = Daemon::start(&mut beside("etcd", &args), client);
-    Run::of(&mut beside("openssl", "genrsa -out accounts.key 2048")).ok();
+    let _etcd = Daemon::start(&sandbox, "etcd", &args, client);
+    Run::of(sandbox.command("openssl").args(["genrsa", "-out", "../accounts.key", "2048"])).ok();
     sandbox.write("../tokens.csv", "made-up-kube-token,admin,1,system:masters\n");
     let args = format!(
         "--etcd-servers {store} --bind-address 127.0.0.1 --advertise-address 127.0.0.1 --endpoint-reconciler-type none
@@ -156,7 +153,7 @@ fn the_kubernetes_example_is_applied_to_a_real_api_server() {
          --service-account-key-file accounts.key --service-account-signing-key-file accounts.key
          --service-account-issuer https://127.0.0.1"
     );
-    let _server = Daemon::start(&mut beside("kube-apiserver", &args), port);
+    let _server = Daemon::start(&sandbox, "kube-apiserver", &args, port);
     let url = format!("https://127.0.0.1:{port}");
     let call = |sandbox: &Sandbox, method: &str, path: &str| {
         let args = ["-fsS", "--retry", "60", "--retry-delay", "1", "--cacert", "../certs/apiserver.crt", "-X", method];
@@ -171,7 +168,7 @@ fn the_kubernetes_example_is_applied_to_a_real_api_server() {
         "contexts": [{ "name": "test", "context": { "cluster": "test", "user": "admin" } }],
     });
     let path = sandbox.write("../kubeconfig", config.to_string()).beside("kubeconfig").display().to_string();
-    sandbox.set("KUBE_CONFIG_PATH", &path).copy(&project().join("examples/kubernetes")).configure("");
+    sandbox.set("KUBE_CONFIG_PATH", &path).configure("");
 
     assert_eq!(sandbox.apply().stack("stacks/shop")["clean_after_apply"], true);
     let data = |name: &str| {

@@ -1,8 +1,8 @@
 use serde_json::json;
 
 use super::{ends_clean, objects};
-use crate::support::Sandbox;
 use crate::support::run::Run;
+use crate::support::{Sandbox, read, utf16, windows};
 
 #[test]
 fn an_import_by_hand_is_normalised_and_applies_nothing_else() {
@@ -42,9 +42,9 @@ fn auto_import_finds_objects_by_template_and_by_lookup() {
       random_integer: { lookup: 'find-number --up-to {target.max}' }
       random_string: { id: 'ab{target.length}' }
       terraform_data: { lookup: 'find-number {target.input}' }";
-    let catalog = sandbox.write("../catalog/auto-import.yaml", rules).beside("catalog").display().to_string();
+
     let calls = sandbox.beside("calls").display().to_string();
-    sandbox.set("Y_IAC_CATALOG", &catalog).script(
+    sandbox.catalog("auto-import.yaml", rules).script(
         "find-number",
         &format!(
             r#"printf '[%s]' "$@" >> {calls}
@@ -78,7 +78,7 @@ fn auto_import_finds_objects_by_template_and_by_lookup() {
 
 #[test]
 fn the_built_in_catalog_finds_at_least_25_types() {
-    let text = std::fs::read_to_string(crate::support::project().join("config/auto-import.yaml")).unwrap();
+    let text = read("config/auto-import.yaml");
     let rules: serde_json::Value = serde_saphyr::from_str(&text).unwrap();
     assert!(rules["types"].as_object().unwrap().len() >= 25);
     let sandbox = Sandbox::new();
@@ -104,9 +104,7 @@ fn a_terraform_state_becomes_yaml_that_adopts_it() {
     }
     // As PowerShell's `>` saves it.
     let text = sandbox.read("../old/terraform.tfstate");
-    let saved: Vec<_> =
-        format!("\u{feff}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect();
-    sandbox.write("../pulled.json", saved);
+    sandbox.write("../pulled.json", utf16(&windows(&text), u16::to_le_bytes));
     sandbox.run("import --from-state ../old/main.tf --stack stacks/new").exits(1).says("is not a state (line 1)");
 
     let command = "import --from-state ../pulled.json --stack stacks/new";

@@ -1,14 +1,14 @@
 use std::process::{Child, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
 use serde_json::json;
 
 use super::{ends_clean, lock_record, state, store_locally};
-use crate::support::Sandbox;
 use crate::support::moto::Moto;
+use crate::support::run::Run;
 use crate::support::server::{Reply, Server};
+use crate::support::{Sandbox, eventually, read};
 
 /// An apply that stays inside the engine, holding its lock, until this is dropped.
 pub struct Applying<'a>(&'a Sandbox, Child);
@@ -24,10 +24,10 @@ impl<'a> Applying<'a> {
         let log = std::fs::File::create(sandbox.beside("apply.log")).unwrap();
         let child = sandbox.binary().args(["apply", "--auto-approve"]).stdout(Stdio::null()).stderr(log).spawn();
         let mut applying = Self(sandbox, child.unwrap());
-        while !sandbox.beside("inside").exists() {
+        eventually("the provisioner at work", || {
             assert!(applying.1.try_wait().unwrap().is_none(), "{}", sandbox.read("../apply.log"));
-            std::thread::sleep(Duration::from_millis(50));
-        }
+            sandbox.beside("inside").exists().then_some(())
+        });
         applying
     }
 
@@ -35,7 +35,7 @@ impl<'a> Applying<'a> {
     pub fn is_respected(&self) {
         let mut command = self.0.binary();
         command.env("Y_IAC_LOCK_MIN_AGE_MINUTES", "0").args(["plan", "--auto-release-lock", "--json", "-"]);
-        let run = crate::support::run::Run::of(&mut command).exits(1).says("not released");
+        let run = Run::of(&mut command).exits(1).says("not released");
         let stack = &serde_json::from_str::<serde_json::Value>(&run.stdout).unwrap()["stacks"][0];
         assert_eq!((&stack["status"], &stack["lock"]["operation"]), (&json!("locked"), &json!("apply")));
         assert!(self.0.read("../apply.log").contains(stack["lock"]["run"]["run_id"].as_str().unwrap()));
@@ -86,8 +86,8 @@ fn an_s3_lock_is_released_only_when_it_is_old_and_its_run_has_ended() {
     sandbox.run("state mv terraform_data.a --auto-approve").exits(1).says("by root@laptop");
 
     lock(lock_record("stale", "root@0123456789ab", "2020-01-01T00:00:05Z"));
-    let note = std::fs::read_to_string(crate::support::project().join("tests/fixtures/formats/run-note-1.json"));
-    moto.request("PUT", "s3", "/state/test/app/.y-iac-run-20200101-000000-0000abcd.json", &note.unwrap());
+    let note = read("tests/fixtures/formats/run-note-1.json");
+    moto.request("PUT", "s3", "/state/test/app/.y-iac-run-20200101-000000-0000abcd.json", &note);
     sandbox.run("state list").ok().says("days by root@0123456789ab (apply, run 20200101-000000-0000abcd, https://");
     sandbox.run("plan --auto-release-lock").exits(1).says("no GH_TOKEN");
     sandbox.set("GITHUB_API_URL", &github.url).set("GH_TOKEN", "made-up-github-token");

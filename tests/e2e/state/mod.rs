@@ -65,16 +65,14 @@ fn lock_record(id: &str, who: &str, created: &str) -> String {
 
 /// Makes `y-iac` die, with no chance to tidy up, straight after the engine's next `count` pushes.
 fn kill_after_pushes(sandbox: &Sandbox, count: usize) {
-    let (tofu, counter) = (crate::support::tools().join("bin/tofu"), sandbox.beside("pushes"));
-    std::fs::write(&counter, "").unwrap();
-    let (tofu, counter) = (tofu.display(), counter.display());
-    sandbox.script(
-        "tofu",
-        &format!(
-            r#"[[ "$1 $2" == "state push" ]] || exec {tofu} "$@"
-            {tofu} "$@" || exit
-            echo >> {counter}
-            if (( $(wc -l < {counter}) == {count} )); then kill -KILL $PPID; fi"#
-        ),
+    let counter = sandbox.write("../pushes", "").beside("pushes").display().to_string();
+    let body = format!(
+        r#"if [[ "$1 $2" == "state push" ]]; then
+  "$real" "$@" || exit
+  echo >> {counter}
+  (( $(wc -l < {counter}) != {count} )) || kill -KILL $PPID
+  exit
+fi"#
     );
+    sandbox.before("tofu", &body);
 }

@@ -1,5 +1,6 @@
 use super::{TWO_UNITS, ends_clean, kill_after_pushes, objects, state, store_locally};
 use crate::support::Sandbox;
+use crate::support::run::Run;
 
 #[test]
 fn an_object_moves_to_the_unit_that_its_entry_declares() {
@@ -57,11 +58,10 @@ fn a_write_that_slips_in_before_the_push_is_not_overwritten() {
     store_locally(&sandbox, "app/terraform_data", state(4, &[("old", "id-1")]));
     sandbox.stack("app", "terraform_data: { new: {} }");
     let theirs = state(5, &[("old", "id-1"), ("theirs", "id-2")]);
-    let (file, tofu) =
-        (sandbox.beside("state/app/terraform_data/terraform.tfstate"), crate::support::tools().join("bin/tofu"));
-    let race = format!("[[ $2 == push ]] && echo '{theirs}' > {}\nexec {} \"$@\"", file.display(), tofu.display());
+    let file = sandbox.beside("state/app/terraform_data/terraform.tfstate");
+    let race = format!("[[ $2 == push ]] && echo '{theirs}' > {}", file.display());
     let run =
-        sandbox.script("tofu", &race).run("state mv terraform_data.old terraform_data.new --auto-approve").exits(1);
+        sandbox.before("tofu", &race).run("state mv terraform_data.old terraform_data.new --auto-approve").exits(1);
     assert_eq!(run.record["surgery"][0]["finished"], false);
     assert_eq!(sandbox.state("app", "terraform_data"), theirs);
 }
@@ -76,7 +76,7 @@ fn terraform_moves_one_instance_too() {
     stored["terraform_version"] = "1.5.0".into();
     store_locally(&sandbox, "app/former", stored);
     let args = ["state", "mv", "terraform_data.one", r#"terraform_data.many["a b"]"#, "--auto-approve"];
-    crate::support::run::Run::of(sandbox.binary().args(args)).ok();
+    Run::of(sandbox.binary().args(args)).ok();
     assert_eq!(objects(&sandbox), [r#"terraform_data.many["a b"]  id-1"#]);
     sandbox.run("plan --detailed-exitcode").ok();
 }

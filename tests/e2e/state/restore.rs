@@ -1,6 +1,6 @@
 use super::{ends_clean, objects, state, store_locally};
-use crate::support::Sandbox;
 use crate::support::moto::Moto;
+use crate::support::{Sandbox, utf16};
 
 const KEY: &str = "/state/test/app/terraform_data/terraform.tfstate";
 
@@ -12,8 +12,7 @@ fn a_state_is_restored_from_a_versioned_bucket() {
     let put = |text: &str| assert_eq!(moto.request("PUT", "s3", KEY, text).0, 200);
     put(&state(1, &[("a", "id-a")]).to_string());
     sandbox.run("state restore --rehearse").exits(1).says("versioning is off");
-    let enable = "<VersioningConfiguration><Status>Enabled</Status></VersioningConfiguration>";
-    assert_eq!(moto.request("PUT", "s3", "/state?versioning", enable).0, 200);
+    moto.keep_versions();
     sandbox.apply();
     let (before, good) = (objects(&sandbox), moto.request("GET", "s3", KEY, "").1);
     let serial = serde_json::from_str::<serde_json::Value>(&good).unwrap()["serial"].as_u64().unwrap();
@@ -67,7 +66,7 @@ fn a_state_is_restored_from_a_file_as_it_was_saved_and_the_timeline_shows_its_en
     sandbox.write("saved", &latin).run(restore).exits(1).says("saved is not UTF-8 or UTF-16 text");
     sandbox.run("import --from-state saved --stack new").exits(1).says("saved is not UTF-8 or UTF-16 text");
     sandbox.write("saved", "{}").run(restore).exits(1).says("saved is not a state");
-    sandbox.write("saved", text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    sandbox.write("saved", utf16(&text, u16::to_le_bytes));
     ends_clean(sandbox.run(restore), &["app"]);
     assert_eq!(objects(&sandbox), ["terraform_data.a  café"]);
     sandbox.run("timeline").ok().says("restore serial 7").never_says("no end recorded");

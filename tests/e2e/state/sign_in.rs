@@ -1,17 +1,11 @@
 //! The storage client's sign-ins and paging, against stand-ins: no emulator checks these.
 
-use std::collections::BTreeMap;
-
 use serde_json::json;
 
 use super::{objects, state};
 use crate::support::Sandbox;
 use crate::support::azure::Azure;
-use crate::support::server::{Reply, Request, Server};
-
-fn form(request: &Request) -> BTreeMap<String, String> {
-    url::form_urlencoded::parse(&request.body).into_owned().collect()
-}
+use crate::support::server::{Reply, Server};
 
 fn two_units() -> Sandbox {
     let sandbox = Sandbox::new();
@@ -36,7 +30,7 @@ fn s3_is_read_page_by_page_with_a_web_identity() {
             )
         };
         let text = match (request.path.as_str(), request.query.get("continuation-token").map(String::as_str)) {
-            ("/", _) if form(request)["WebIdentityToken"] == "made-up-oidc-token" => {
+            ("/", _) if request.form()["WebIdentityToken"] == "made-up-oidc-token" => {
                 let keys = "<AccessKeyId>ID</AccessKeyId><SecretAccessKey>made-up-secret</SecretAccessKey><SessionToken>made-up-session</SessionToken>";
                 format!(
                     "<R><AssumeRoleWithWebIdentityResult><Credentials>{keys}</Credentials></AssumeRoleWithWebIdentityResult></R>"
@@ -70,7 +64,7 @@ fn gcs_is_read_page_by_page_with_workload_identity_federation() {
         let page = |unit, next| json!({ "kind": "storage#objects", "items": [{ "name": format!("p/app/{unit}/default.tfstate") }], "nextPageToken": next });
         let body = match (request.path.as_str(), bearer) {
             ("/oidc", "Bearer made-up-request-token") => json!({ "value": "made-up-oidc-token" }),
-            ("/sts", _) if form(request)["subject_token"] == "made-up-oidc-token" => {
+            ("/sts", _) if request.form()["subject_token"] == "made-up-oidc-token" => {
                 json!({ "access_token": "made-up-federated" })
             }
             ("/impersonate", "Bearer made-up-federated") => json!({ "accessToken": "made-up-access" }),
@@ -128,7 +122,7 @@ fn azure_versions_are_read_with_an_entra_token_and_told_apart_by_serial() {
         }
     });
     let mut sandbox = two_units();
-    let _azure = Azure::start(&mut sandbox, blobs.url.rsplit(':').next().unwrap().parse().unwrap());
+    let _azure = Azure::start(&mut sandbox, blobs.port());
     sandbox.configure(&Azure::BACKEND.replace("resource_group_name: rg-state", "use_azuread_auth: true"));
     sandbox
         .set("ARM_CLIENT_SECRET", "")

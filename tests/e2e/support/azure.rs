@@ -3,41 +3,16 @@
 mod front;
 
 use std::collections::BTreeMap;
-use std::net::TcpStream;
-use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use object_store::azure::{AzureAccessKey, AzureAuthorizer, AzureCredential};
 use serde_json::{Value, json};
 
 use super::Sandbox;
+use super::daemon::Daemon;
 use super::run::Run;
 use super::server::{Reply, Request, Server};
-
-/// An emulator's process, which ends when this is dropped.
-pub struct Daemon(Child);
-
-impl Daemon {
-    pub fn start(command: &mut Command, port: u16) -> Self {
-        let mut daemon = Self(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
-        let up = (0..1800).any(|_| {
-            assert!(daemon.0.try_wait().unwrap().is_none(), "{:?} ended", command.get_program());
-            std::thread::sleep(Duration::from_millis(100));
-            TcpStream::connect(("127.0.0.1", port)).is_ok()
-        });
-        assert!(up, "{:?} did not start", command.get_program());
-        daemon
-    }
-}
-
-impl Drop for Daemon {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
 
 pub struct Azure {
     /// By lower-case ID.
@@ -60,8 +35,8 @@ impl Azure {
         let resources = Arc::new(Mutex::new(BTreeMap::new()));
         let held = resources.clone();
         let manager = Server::start(move |request| answer(&mut held.lock().unwrap(), request));
-        let port = manager.url.rsplit(':').next().unwrap().parse().unwrap();
-        front::start(sandbox, vec![("azure.test", port), ("account.blob.storage.test", blob_port)]);
+
+        front::start(sandbox, vec![("azure.test", manager.port()), ("account.blob.storage.test", blob_port)]);
         sandbox.set("ARM_METADATA_HOSTNAME", "azure.test").set("ARM_METADATA_HOST", "azure.test");
         sandbox.set("ARM_PROVIDER_ENHANCED_VALIDATION", "false");
         Self { resources, manager, blob_port, azurite: None }
@@ -74,7 +49,7 @@ impl Azure {
         command.current_dir(sandbox.dir.path()).env("AZURITE_ACCOUNTS", format!("account:{}", Self::KEY));
         command.args(["--blobHost", "127.0.0.1", "--blobPort", &azure.blob_port.to_string()]);
         command.args(["--inMemoryPersistence", "--disableTelemetry", "--skipApiVersionCheck", "--silent"]);
-        azure.azurite = Some(Daemon::start(&mut command, azure.blob_port));
+        azure.azurite = Some(Daemon::of(&mut command, azure.blob_port));
         azure.put(sandbox, "state?restype=container", &[]);
         azure
     }
@@ -139,7 +114,7 @@ fn answer(resources: &mut BTreeMap<String, Value>, request: &Request) -> Reply {
 }
 
 fn token(request: &Request) -> Reply {
-    let form: BTreeMap<_, _> = url::form_urlencoded::parse(&request.body).into_owned().collect();
+    let form = request.form();
     let is = |name: &str, value: &str| form.get(name).is_some_and(|given| given == value);
     if !is("client_secret", "made-up-arm-secret") && !is("client_assertion", "made-up-oidc-token") {
         return Reply::json(

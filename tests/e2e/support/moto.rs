@@ -2,14 +2,13 @@
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::process::{Child, Stdio};
-use std::time::Duration;
 
 use super::Sandbox;
+use super::daemon::Daemon;
 
 pub struct Moto {
     pub port: u16,
-    server: Child,
+    _server: Daemon,
 }
 
 impl Moto {
@@ -21,14 +20,8 @@ providers: { aws: { config: { region: us-east-1, s3_use_path_style: true } } }";
     /// Starts a server with the bucket `state`, and points the sandbox at it.
     pub fn start(sandbox: &mut Sandbox) -> Self {
         let port = super::free_port();
-        let mut command = sandbox.command("moto_server");
-        command.args(["-H", "127.0.0.1", "-p", &port.to_string()]).stdout(Stdio::null()).stderr(Stdio::null());
-        let moto = Self { port, server: command.spawn().unwrap() };
-        let up = (0..1200).any(|_| {
-            std::thread::sleep(Duration::from_millis(100));
-            TcpStream::connect(("127.0.0.1", port)).is_ok()
-        });
-        assert!(up, "moto did not start");
+        let moto =
+            Self { port, _server: Daemon::start(sandbox, "moto_server", &format!("-H 127.0.0.1 -p {port}"), port) };
         assert_eq!(moto.request("PUT", "s3", "/state", "").0, 200);
         let url = format!("http://127.0.0.1:{port}");
         // The S3 Control client puts the account in front of the host name, so moto is its proxy.
@@ -37,6 +30,12 @@ providers: { aws: { config: { region: us-east-1, s3_use_path_style: true } } }";
             .set("HTTP_PROXY", &url)
             .set("AWS_ENDPOINT_URL_S3_CONTROL", "http://s3-control.test");
         moto
+    }
+
+    /// Turns versioning on in the bucket `state`.
+    pub fn keep_versions(&self) {
+        let enabled = "<VersioningConfiguration><Status>Enabled</Status></VersioningConfiguration>";
+        assert_eq!(self.request("PUT", "s3", "/state?versioning", enabled).0, 200);
     }
 
     /// Calls a service behind Y-IaC's back, and gives the status and the body.
@@ -51,12 +50,5 @@ providers: { aws: { config: { region: us-east-1, s3_use_path_style: true } } }";
         let mut reply = String::new();
         stream.read_to_string(&mut reply).unwrap();
         (reply[9..12].parse().unwrap(), reply.split_once("\r\n\r\n").unwrap().1.to_owned())
-    }
-}
-
-impl Drop for Moto {
-    fn drop(&mut self) {
-        let _ = self.server.kill();
-        let _ = self.server.wait();
     }
 }

@@ -27,6 +27,10 @@ impl Run {
         Self { code, stdout: text(&output.stdout), stderr: text(&output.stderr), record: Value::Null }
     }
 
+    pub fn id(&self) -> String {
+        self.record["run_id"].as_str().unwrap().to_owned()
+    }
+
     /// Standard output, then standard error.
     pub fn text(&self) -> String {
         format!("{}\n{}", self.stdout, self.stderr)

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::Value;
@@ -62,6 +62,14 @@ impl Sandbox {
         sandbox
     }
 
+    /// A copy of a folder of `examples/`.
+    pub fn example(name: &str) -> Self {
+        let sandbox = Self::empty();
+        Run::of(sandbox.command("cp").arg("-R").arg(super::project().join("examples").join(name).join(".")).arg("."))
+            .ok();
+        sandbox
+    }
+
     /// Writes the root's `config.yaml`, with the settings of `new` where `extra` has no such key.
     pub fn configure(&self, extra: &str) -> &Self {
         let backend = format!("backend: {{ type: local, path: {} }}", self.beside("state").display());
@@ -112,6 +120,10 @@ impl Sandbox {
         std::fs::read_to_string(self.path(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
     }
 
+    pub fn json(&self, path: &str) -> Value {
+        serde_json::from_str(&self.read(path)).unwrap()
+    }
+
     /// Replaces the first `old` in a file, which must be there.
     pub fn edit(&self, path: &str, old: &str, new: &str) -> &Self {
         let text = self.read(path);
@@ -119,10 +131,10 @@ impl Sandbox {
         self.write(path, text.replacen(old, new, 1))
     }
 
-    /// Copies a folder's contents into the repository.
-    pub fn copy(&self, folder: &Path) -> &Self {
-        Run::of(self.command("cp").arg("-R").arg(folder.join(".")).arg(".")).ok();
-        self
+    /// Writes a file of a platform team's catalog, which is `../catalog`.
+    pub fn catalog(&mut self, path: &str, contents: impl AsRef<[u8]>) -> &mut Self {
+        let folder = self.write(&format!("../catalog/{path}"), contents).beside("catalog");
+        self.set("Y_IAC_CATALOG", folder.to_str().unwrap())
     }
 
     /// Puts a shell script on `PATH`, ahead of the real tools.
@@ -132,6 +144,31 @@ impl Sandbox {
         install.args(["-c", r#"cat > "$0" && chmod +x "$0""#]).arg(self.beside("bin").join(name));
         Run::with_input(&mut install, &format!("#!/usr/bin/env bash\n{body}\n")).ok();
         self
+    }
+
+    /// Runs a script before each call of a real tool, whose path it has in `$real`.
+    pub fn before(&self, tool: &str, body: &str) -> &Self {
+        let real = super::tools().join("bin").join(tool);
+        self.script(tool, &format!("real='{}'\n{body}\nexec \"$real\" \"$@\"", real.display()))
+    }
+
+    /// Stands in for Trivy, which takes seconds to start, where production needs a scanner.
+    pub fn passing_scanner(&self) -> &Self {
+        self.script("trivy", r#"echo '{"Results":[{"Target":".","MisconfSummary":{"Successes":1}}]}'"#)
+    }
+
+    /// Leaves only the engine, Terragrunt and what the test has put there on `PATH`.
+    pub fn hide_other_programs(&mut self) {
+        let (tools, bin) = (super::tools().join("bin"), self.beside("bin"));
+        for real in [tools.join("tofu"), tools.join("terragrunt"), "/bin/bash".into()] {
+            std::os::unix::fs::symlink(&real, bin.join(real.file_name().unwrap())).unwrap();
+        }
+        self.set("PATH", bin.to_str().unwrap());
+    }
+
+    /// How many files and folders are in the temporary folder.
+    pub fn leftovers(&self) -> usize {
+        self.beside("tmp").read_dir().unwrap().count()
     }
 
     /// Any program, in the repository and the cleared environment.

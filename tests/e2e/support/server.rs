@@ -16,6 +16,10 @@ pub struct Request {
 }
 
 impl Request {
+    pub fn form(&self) -> BTreeMap<String, String> {
+        url::form_urlencoded::parse(&self.body).into_owned().collect()
+    }
+
     pub fn json(&self) -> Value {
         serde_json::from_slice(&self.body).unwrap_or(Value::Null)
     }
@@ -66,6 +70,10 @@ impl Server {
             }
         });
         Self { url: format!("http://{}", server.server_addr()), seen, server }
+    }
+
+    pub fn port(&self) -> u16 {
+        self.server.server_addr().to_ip().unwrap().port()
     }
 
     /// The requests since the last call.

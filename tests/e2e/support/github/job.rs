@@ -129,7 +129,7 @@ impl Job<'_> {
         let pair = |line: &str| line.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned()));
         let outputs: BTreeMap<_, _> = read("GITHUB_OUTPUT").lines().filter_map(pair).collect();
         if let Some(path) = outputs.get("record-path") {
-            run.record = serde_json::from_str(&self.sandbox.read(path)).unwrap();
+            run.record = self.sandbox.json(path);
         }
         self.github.state().runs.get_mut(&self.id).unwrap().conclusion =
             Some(if run.code == 0 { "success" } else { "failure" });
