@@ -1,6 +1,6 @@
 //! One comment, whatever GitHub does.
 
-use super::{APP, entry, repository};
+use super::{APP, repository};
 use crate::support::Sandbox;
 use crate::support::github::{BOT, Comment, Fault, GitHub};
 
@@ -93,20 +93,4 @@ fn a_failed_comment_never_fails_a_good_plan_but_a_lost_review_does() {
     github.state().faults = (0..4).map(|_| ("PUT /blob", Fault::Status(500))).collect();
     job.exits(1).summarises("the review was not uploaded").run.never_says("made-up-signature");
     assert!(matches!(&github.comments(number)[..], [only] if only.contains("400")));
-}
-
-#[test]
-fn a_fork_is_only_validated_and_an_unrelated_change_is_left_alone() {
-    let (sandbox, github) = repository();
-    sandbox.write(APP, entry("web", "one")).commit("Declare");
-    sandbox.edit(APP, "one", "two");
-    let fork = github.open(&sandbox, "fork");
-    github.state().pulls.get_mut(&fork).unwrap().fork = true;
-    let outcome = github.pull_request(&sandbox, fork).exits(0).summarises("not planned");
-    assert_eq!((&outcome.run.record["command"], outcome.run.changes().len()), (&"validate".into(), 0));
-
-    sandbox.write("README.md", "Words");
-    let words = github.open(&sandbox, "words");
-    github.pull_request(&sandbox, words).exits(0).outputs(&[("status", "skipped"), ("has-changes", "false")]);
-    assert_eq!(github.state().comments.len(), 0);
 }

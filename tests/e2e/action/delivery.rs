@@ -23,6 +23,8 @@ fn a_pull_request_is_planned_merged_and_applied_and_tampering_is_refused() {
         assert!([run_id.as_str(), &head[..7], "terraform_data.web"].iter().all(|part| text.contains(part)), "{text}");
     }
     assert!(plan.run.stderr.contains(run_id));
+    // A plan with changes is a success, whatever the engine's own exit code.
+    assert!(!plan.run.text().contains("::error"));
     assert_ne!(plan.run.stack("stacks/app")["reasons"], Value::Null);
     assert!(sandbox.read("../gates.sarif").contains("2.1.0"));
     let (artifact, files) = github.artifact(job.id, "y-iac-plan-");

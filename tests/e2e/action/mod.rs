@@ -5,6 +5,7 @@ mod cancel;
 mod comments;
 mod container;
 mod delivery;
+mod inputs;
 mod scans;
 mod shards;
 mod starter;

@@ -1,16 +1,7 @@
-//! What `y-iac init` writes, and that action.yml, the code and the docs agree.
+//! What `y-iac init` writes.
 
-use std::collections::BTreeSet;
-
-use serde_json::Value;
-
-use super::repository;
 use crate::support::run::Run;
 use crate::support::{Sandbox, project, read};
-
-fn captures(pattern: &str, text: &str) -> BTreeSet<String> {
-    regex::Regex::new(pattern).unwrap().captures_iter(text).map(|found| found[1].to_owned()).collect()
-}
 
 #[test]
 fn the_starter_plans_as_it_is_and_its_workflows_pass_actionlint() {
@@ -62,36 +53,4 @@ fn init_keeps_existing_terraform_as_roots() {
     sandbox.run("init").ok();
     assert!(sandbox.read("config.yaml").contains("roots:\n  - legacy\n") && !sandbox.path("stacks").exists());
     sandbox.run("validate").ok().stack("legacy");
-}
-
-#[test]
-fn action_yml_the_code_and_the_docs_are_in_step() {
-    let action: Value = serde_saphyr::from_str(&read("action.yml")).unwrap();
-    let declared = |section: &str| action[section].as_object().unwrap().keys().cloned().collect::<BTreeSet<_>>();
-    let docs = read("docs/action.md");
-    let section = |title: &str| docs.split("\n## ").find(|section| section.starts_with(title)).unwrap();
-    let rows = |title| captures(r"(?m)^\| `([a-z-]+)` \|", section(title));
-
-    let mut in_code = captures(r#"(?:input|parsed|flag|number)\(\s*"([a-z-]+)""#, &read("src/action/inputs.rs"));
-    in_code
-        .extend(captures(r#""INPUT_([A-Z-]+)""#, &read("src/remote/github.rs")).iter().map(|name| name.to_lowercase()));
-    assert_eq!(declared("inputs"), in_code);
-    assert_eq!(declared("inputs"), rows("Inputs"));
-
-    // With every default passed, as the runner passes them.
-    let (sandbox, github) = repository();
-    let mut job = github.push(&sandbox).env("GITHUB_REF", "refs/heads/topic");
-    for (name, input) in action["inputs"].as_object().unwrap().iter().filter(|(name, _)| *name != "github-token") {
-        let default = input["default"].as_str().unwrap_or_default();
-        let cell = if default.is_empty() { String::new() } else { format!("`{default}` ") };
-        assert!(section("Inputs").contains(&format!("| `{name}` | {cell}|")), "the default of {name}");
-        job = job.with(name, default);
-    }
-    assert_eq!(declared("outputs"), job.exits(0).outputs.into_keys().collect());
-    assert_eq!(declared("outputs"), rows("Outputs"));
-
-    let listed = |text: &str| captures(r"([a-z]+)", captures(r"ne of (auto[a-z, ]+)", text).first().unwrap());
-    let refusal = job.with("command", "none").exits(1).run.record["failure"]["fix"].to_string();
-    assert_eq!(listed(&refusal), listed(action["inputs"]["command"]["description"].as_str().unwrap()));
-    assert_eq!(listed(&refusal), rows("Commands"));
 }

@@ -2,12 +2,14 @@
 
 mod disk;
 mod faults;
+mod generate;
 mod guards;
 mod order;
 mod property;
 mod reference;
 mod review;
 mod size;
+mod small_changes;
 mod stacks;
 mod storage;
 mod values;

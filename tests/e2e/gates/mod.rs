@@ -1,10 +1,8 @@
-//! Gates and pre-flight.
+//! The policy, scanner and cost gates.
 
 mod cost;
-mod credentials;
 mod policy;
 mod scanner;
-mod secrets;
 mod starter;
 
 use serde_json::Value;

@@ -86,14 +86,6 @@ fn values_reach_the_engine_as_they_were_meant() {
 }
 
 #[test]
-fn a_path_that_only_the_engine_knows_cannot_leave_the_repository() {
-    let sandbox = Sandbox::new();
-    std::fs::write(sandbox.beside("outside.txt"), "canary-outside").unwrap();
-    sandbox.stack("a", "outputs:\n  leak: ${file(lower(\"../../OUTSIDE.txt\"))}");
-    sandbox.run("plan").exits(1).says("a path outside the repository").never_says("canary-outside");
-}
-
-#[test]
 fn blocks_are_written_as_the_provider_takes_them() {
     let sandbox = Sandbox::new();
     let resources = r#"aws_security_group:
@@ -142,13 +134,4 @@ fn an_expression_may_stand_for_blocks() {
 "#;
     sandbox.configure("providers: { kubernetes: { config: { host: 'http://127.0.0.1:9', token: made-up-token } } }");
     sandbox.stack("a", resources).run("plan").ok().says("from-code").says("= 22").says("= 80").says("= 443");
-}
-
-#[test]
-fn respelling_a_scalar_is_a_change_since_a_string_would_differ() {
-    let sandbox = Sandbox::new();
-    let stack = |content| format!("local_file: {{ a: {{ filename: a, content: {content} }} }}");
-    let base = sandbox.stack("a", &stack("true")).commit("Add a stack");
-    sandbox.stack("a", &stack("True")).commit("Respell");
-    assert_eq!(sandbox.run(&format!("changed --base {base}")).ok().stack("a")["status"], "selected");
 }

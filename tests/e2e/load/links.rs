@@ -90,3 +90,11 @@ fn a_broken_link_is_not_taken_for_an_absent_file() {
         }
     }
 }
+
+#[test]
+fn a_path_that_only_the_engine_knows_cannot_leave_the_repository() {
+    let sandbox = Sandbox::new();
+    std::fs::write(sandbox.beside("outside.txt"), "canary-outside").unwrap();
+    sandbox.stack("a", "outputs:\n  leak: ${file(lower(\"../../OUTSIDE.txt\"))}");
+    sandbox.run("plan").exits(1).says("a path outside the repository").never_says("canary-outside");
+}

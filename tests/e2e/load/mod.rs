@@ -4,6 +4,7 @@ mod catalog;
 mod editors;
 mod files;
 mod language;
+mod limits;
 mod links;
 mod mistakes;
 mod modules;

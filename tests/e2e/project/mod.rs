@@ -76,14 +76,3 @@ fn links_between_the_docs_resolve() {
         }
     }
 }
-
-#[test]
-fn a_usage_error_exits_1_and_help_exits_0() {
-    let sandbox = Sandbox::new();
-    sandbox.stack("stacks/app", "terraform_data:\n  a: {}\n");
-    sandbox.run("plan --no-such-flag").exits(1);
-    sandbox.run("destroy").exits(1);
-    assert!(sandbox.run("plan stacks/ap").exits(1).says("`stacks/app`").record["failure"].is_object());
-    sandbox.run("-C stacks/app validate .").ok();
-    sandbox.run("completions bash").ok().says("--detailed-exitcode");
-}

@@ -62,30 +62,3 @@ fn addresses_only_shows_no_value() {
         .says("@@ update a_b.c @@")
         .never_says("-value");
 }
-
-#[test]
-fn colour_is_asked_for_and_json_logs_are_json() {
-    let sandbox = Sandbox::empty();
-    sandbox.write("a.log", "Error: Cycle: a, b");
-    let colored = |vars: &[(&str, &str)]| {
-        Run::of(sandbox.binary().args(["explain", "a.log"]).envs(vars.iter().copied())).stdout.contains('\x1b')
-    };
-    assert!(colored(&[("CLICOLOR_FORCE", "1")]));
-    assert!(!colored(&[]) && !colored(&[("CLICOLOR_FORCE", "1"), ("NO_COLOR", "1")]));
-
-    let run = sandbox.run("report a.log --log-format json").exits(1);
-    let line: Value = serde_json::from_str(&run.stderr).unwrap();
-    assert_eq!(line["run_id"], run.record["run_id"]);
-    assert!(line["message"].as_str().unwrap().contains("a.log is no plan"));
-}
-
-#[test]
-fn a_closed_pipe_is_no_failure() {
-    let sandbox = Sandbox::empty();
-    sandbox.write("plan.json", plan(creates(3)).to_string());
-    let (reader, writer) = std::io::pipe().unwrap();
-    drop(reader);
-    let status =
-        sandbox.binary().args(["report", "plan.json"]).stderr(writer.try_clone().unwrap()).stdout(writer).status();
-    assert!(status.unwrap().success());
-}

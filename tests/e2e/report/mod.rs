@@ -1,10 +1,10 @@
 //! `report`, and what it shares with every other command: changes, causes, diffs and the comment.
 
-mod canary;
 mod causes;
 mod comment;
 mod input;
 mod secrets;
+mod sinks;
 
 use serde_json::{Value, json};
 

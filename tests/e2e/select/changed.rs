@@ -115,3 +115,12 @@ fn over_three_thousand_changed_files_take_a_few_calls_of_git_and_fit_one_matrix(
     assert_eq!((shards.len(), shared), (256, 1100));
     assert!(sandbox.read("../home/calls").lines().count() < 15);
 }
+
+#[test]
+fn respelling_a_scalar_is_a_change_since_a_string_would_differ() {
+    let sandbox = Sandbox::new();
+    let stack = |content| format!("local_file: {{ a: {{ filename: a, content: {content} }} }}");
+    let base = sandbox.stack("a", &stack("true")).commit("Add a stack");
+    sandbox.stack("a", &stack("True")).commit("Respell");
+    assert_eq!(sandbox.run(&format!("changed --base {base}")).ok().stack("a")["status"], "selected");
+}

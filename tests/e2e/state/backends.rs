@@ -2,7 +2,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
 use super::locks::Applying;
-use super::{TWO_UNITS, ends_clean, lock_record, objects, state, store_locally};
+use super::{ends_clean, lock_record, objects, state, store_locally};
 use crate::support::Sandbox;
 use crate::support::azure::Azure;
 use crate::support::daemon::Daemon;
@@ -148,17 +148,4 @@ fn a_state_that_cannot_be_read_is_never_taken_for_an_empty_one() {
         let run = sandbox.run("plan app").exits(1).says(complaint).never_says("canary-in-state");
         assert_eq!(run.stack("app")["failure"]["category"], "state");
     }
-}
-
-#[test]
-fn doctor_fails_where_the_bucket_or_the_lock_table_is_missing() {
-    let mut sandbox = Sandbox::new();
-    let _moto = Moto::start(&mut sandbox);
-    sandbox.stack("app", TWO_UNITS);
-    for (more, words) in
-        [("bucket: absent", "NoSuchBucket"), ("bucket: state, dynamodb_table: absent", "lock table absent")]
-    {
-        sandbox.configure(&format!("backend: {{ type: s3, prefix: test, {more} }}")).run("doctor").exits(1).says(words);
-    }
-    sandbox.configure(&format!("environment: prod\n{}", Moto::CONFIG)).run("doctor").ok().says("without `audit.url`");
 }

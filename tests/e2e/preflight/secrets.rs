@@ -1,4 +1,3 @@
-use super::gate;
 use crate::support::Sandbox;
 
 const STACK: &str = "terraform_data:\n  a:\n    input: ['${secret.db}', '${secret.api}']\n";
@@ -39,7 +38,7 @@ warn contains sprintf("saw %v", [given]) if {
 }"#;
     sandbox.set("TF_VAR_api", "canary-env-api").write("policies/quote.rego", policy);
     let run = sandbox.run("plan --sarif out.sarif --markdown out.md").ok().never_says("canary");
-    assert!(gate(&run, "policy")["findings"][0]["message"].as_str().unwrap().starts_with("saw"));
+    assert!(run.stack("prod/app")["gates"][0]["findings"][0]["message"].as_str().unwrap().starts_with("saw"));
     assert!(!(sandbox.read("out.sarif") + &sandbox.read("out.md")).contains("canary"));
 
     std::fs::remove_file(sandbox.beside("bin/sops")).unwrap();

@@ -1,0 +1,5 @@
+//! Pre-flight and `doctor`.
+
+mod backend;
+mod credentials;
+mod secrets;
