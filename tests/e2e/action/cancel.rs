@@ -62,11 +62,11 @@ fn a_cancelled_apply_saves_state_and_frees_the_lock() {
     assert!(locked(&sandbox));
 
     // As the runner does it. The engine then stays at work for longer than Terragrunt holds a signal back.
-    for (signal, words) in [(Signal::INT, "Cancelled"), (Signal::TERM, "Still stopping")] {
+    for (signal, words, seconds) in [(Signal::INT, "Cancelled", 7.5), (Signal::TERM, "Still stopping", 17.0)] {
         kill_process(Pid::from_child(&child), signal).unwrap();
         eventually(words, || sandbox.read("../log").contains(words).then_some(()));
+        std::thread::sleep(Duration::from_secs_f64(seconds));
     }
-    std::thread::sleep(Duration::from_secs(17));
     drop(pipe);
     let code = child.wait().unwrap().code().unwrap();
     let run = Run { code, stdout: sandbox.read("../log"), stderr: String::new(), record: Default::default() };

@@ -92,5 +92,8 @@ fn a_failed_comment_never_fails_a_good_plan_but_a_lost_review_does() {
     github.state().read_only = false;
     github.state().faults = (0..4).map(|_| ("PUT /blob", Fault::Status(500))).collect();
     job.exits(1).summarises("the review was not uploaded").run.never_says("made-up-signature");
-    assert!(matches!(&github.comments(number)[..], [only] if only.contains("400")));
+    let [comment] = &github.comments(number)[..] else { panic!("not one comment") };
+    let last = comment.trim_end().lines().last().unwrap();
+    assert!(comment.contains("400 to add") && last.contains("Left out: "), "{last}");
+    assert!(last.contains(&format!("/actions/runs/{}", job.id)), "{last}");
 }

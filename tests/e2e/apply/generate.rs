@@ -16,6 +16,7 @@ fn generating_starts_clean_and_plain_terragrunt_applies_the_result() {
     sandbox.commit("start");
     sandbox.run("generate").ok();
     assert!(!sandbox.path(".y-iac/stacks/é x/stale.tf").exists());
+    assert!(!sandbox.path(".y-iac/stacks/é x/units/old").exists());
     assert!(!sandbox.read(".y-iac/stacks/é x/terragrunt.stack.hcl").contains("old"));
     assert_eq!(sandbox.git(&["status", "--porcelain"]), "");
 

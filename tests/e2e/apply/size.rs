@@ -21,3 +21,12 @@ fn ten_stacks_fill_an_empty_provider_cache_at_once() {
     }
     assert_eq!(sandbox.run("plan --parallelism 10").ok().changes().len(), 10);
 }
+
+#[test]
+fn ten_units_of_one_provider_start_at_once_from_an_empty_cache() {
+    let sandbox = Sandbox::new();
+    let entries: String = (0..10).map(|at| format!("  a{at}: {{ _unit: u{at} }}\n")).collect();
+    let run =
+        sandbox.stack("app", &format!("random_pet:\n{entries}")).run("apply --auto-approve --parallelism 10").ok();
+    assert_eq!((run.changes().len(), &run.stack("app")["clean_after_apply"]), (10, &true.into()));
+}

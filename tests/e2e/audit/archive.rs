@@ -44,6 +44,9 @@ fn a_production_stack_changes_only_with_evidence() {
     assert_eq!(objects.iter().map(|key| stamp.replace(key, "*")).collect::<Vec<_>>(), expected);
     assert!(all.iter().all(|key| !read(key).contains(SECRET)));
     let [plan, entry] = [1, 3].map(|at| serde_json::from_str::<Value>(&read(objects[at])).unwrap());
+    for part in ["variables", "configuration", "prior_state", "planned_values"] {
+        assert_eq!(plan.get(part), None);
+    }
     assert_eq!(plan["resource_changes"][0]["address"], "terraform_data.a");
     let (record, stack) = (&entry["record"], &entry["record"]["stacks"][0]);
     assert_eq!([&record["commit"], &record["origin"]["actor"], &stack["status"]], [&commit, "deployer", "applied"]);

@@ -92,10 +92,13 @@ fn ignores_mute_noise_and_let_real_drift_through() {
     assert_eq!((&run.stack("app")["status"], &run.record["scan"]["in_sync"]), (&json!("clean"), &json!(2)));
     assert_in_order(&run.stack("app")["notes"].to_string(), &["Ignored aws_instance.fleet[3]: autoscaled"]);
     assert_eq!(world.told(), NONE);
+    let quiet = run.record["fingerprint"].clone();
 
     let real =
         |time| [drifted("app", &[noisy(time, &["tags.Name"]), deleted("aws_eip.old"), deleted("aws_instance.fleet2")])];
-    let run = world.notify(&real("1")).ok();
+    let run = world.notify_after_last(&real("1")).ok();
+    assert_ne!(run.record["fingerprint"], quiet);
+    assert_eq!(world.told(), BOTH);
     assert_eq!(run.changes(), ["delete aws_eip.old", "delete aws_instance.fleet2", "update aws_vpc.main"]);
     assert_eq!(run.stack("app")["changes"][0]["attributes"], json!(["tags.Name"]));
     assert_in_order(&run.stack("app")["notes"].to_string(), &["expired on 2020-01-31"]);

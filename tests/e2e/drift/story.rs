@@ -134,3 +134,13 @@ fn a_scheduled_action_gives_the_ticket_which_links_back_to_its_run() {
     let parts = [&scan.outputs["run-id"], "/acme/infra/actions/runs/", &scan.outputs["fingerprint"]];
     assert_in_order(&world.jira.latest(1), &parts);
 }
+
+#[test]
+fn ten_resources_that_are_scanned_twice_keep_their_fingerprint() {
+    let sandbox = Sandbox::new();
+    sandbox.stack("app", "terraform_data:\n  many: { count: 10, input: one }\n").apply();
+    sandbox.edit("app/resources.yaml", "one", "two");
+    let [first, second] = [(); 2].map(|()| sandbox.run("drift --detailed-exitcode").exits(2));
+    assert_eq!(first.changes().len(), 10);
+    assert_eq!(first.record["fingerprint"].as_str().unwrap(), second.record["fingerprint"]);
+}

@@ -106,3 +106,17 @@ fn a_git_module_plans_and_a_registry_module_is_pinned() {
         .ok()
         .says("give an exact `_version`");
 }
+
+#[test]
+fn octal_looking_digits_and_policy_variables_reach_a_module_as_typed() {
+    let sandbox = Sandbox::new();
+    let module = r#"variable "account" { type = string }
+variable "text" { type = string }
+variable "nested" { type = map(string) }
+resource "terraform_data" "seen" { input = [var.account, var.text, var.nested.home] }
+"#;
+    let inputs = "{ account: 012345670123, text: '${aws:username}', nested: { home: 'home/${aws:username}' } }";
+    sandbox.write("modules/m/main.tf", module).stack("a", &format!("module: {{ m: {{ a: {inputs} }} }}")).apply();
+    let seen = &sandbox.state("a", "module_m")["resources"][0]["instances"][0]["attributes"]["input"]["value"];
+    assert_eq!(*seen, json!(["012345670123", "${aws:username}", "home/${aws:username}"]));
+}

@@ -121,6 +121,29 @@ fn state_only_changes_and_unknown_actions_have_their_own_headings() {
 }
 
 #[test]
+fn each_action_list_counts_when_it_is_alone() {
+    let cases: [(&[&str], &[&str]); 5] = [
+        (&["delete", "create"], &["replace a_b.c"]),
+        (&["create", "delete"], &["replace a_b.c"]),
+        (&["forget"], &["forget a_b.c"]),
+        (&["forget", "create"], &["create a_b.c", "forget a_b.c"]),
+        (&["create", "forget"], &["create a_b.c", "forget a_b.c"]),
+    ];
+    for (actions, changes) in cases {
+        let run = report(&plan([resource("a_b.c", actions, json!({ "id": "1" }), json!({}))]));
+        assert_eq!(run.changes(), changes);
+        assert_eq!(run.stack("stdin")["status"], "changes");
+    }
+}
+
+#[test]
+fn a_plan_that_only_refreshes_is_clean() {
+    let noise = update("a_b.c", json!({ "tags": null }), json!({ "tags": {} }));
+    let run = report(&json!({ "format_version": "1.2", "planned_values": {}, "resource_drift": [noise] }));
+    assert_eq!((run.changes().len(), &run.stack("stdin")["status"]), (0, &json!("clean")));
+}
+
+#[test]
 fn only_what_changes_carries_a_marker() {
     let values = |replicas: u8| format!("hosts:\n- a\n- b\nreplicas: {replicas}\n");
     let policy = |action: &str| json!({ "Statement": [{ "Sid": "Read", "Action": action }] }).to_string();

@@ -41,6 +41,8 @@ fn a_secret_is_hidden_wherever_a_plan_holds_it() {
     });
     let data = json!({ "mode": "data", "values": { "v": "canary-data" }, "sensitive_values": { "v": true } });
     plan["prior_state"] = json!({ "values": { "root_module": { "child_modules": [{ "resources": [data] }] } } });
+    let planned = json!({ "values": { "v": "canary-planned" }, "sensitive_values": { "v": true } });
+    plan["planned_values"] = json!({ "root_module": { "resources": [planned] } });
     plan["output_changes"] =
         json!({ "out": { "actions": ["create"], "after": "canary-output", "after_sensitive": true } });
 
