@@ -17,7 +17,8 @@ impl Prometheus {
     pub fn start(sandbox: &Sandbox) -> Self {
         let port = free_port();
         sandbox.write("../prometheus.yml", "{}");
-        let args = format!("--web.enable-remote-write-receiver --web.listen-address=127.0.0.1:{port}");
+        let flags = "--config.file=prometheus.yml --storage.tsdb.path=tsdb --web.enable-remote-write-receiver";
+        let args = format!("{flags} --web.listen-address=127.0.0.1:{port}");
         let prometheus = Self { port, _server: Daemon::start(sandbox, "prometheus", &args, port) };
         eventually("prometheus ready", || prometheus.get("/-/ready").filter(|reply| reply.contains(" 200 OK")));
         prometheus
