@@ -161,10 +161,18 @@ impl Scope<'_> {
             let mistake = Diagnostic::error(format!("`owners` has no `{owner}`"));
             mistakes.push(mistake.at(&given.span, suggest(owner, read.owners.keys())));
         }
+        let environment = read.environment.map(|name| name.trim().to_owned());
+        // Any name is allowed, so a slip would quietly make the gates and the archive optional.
+        if let Some((name, given)) = environment.as_ref().zip(node.get("environment"))
+            && strsim::osa_distance(&name.to_lowercase(), "production") == 1
+        {
+            let slip = Diagnostic::warning(format!("`{name}` does not count as production"));
+            mistakes.push(slip.at(&given.span, "did you mean `production`?"));
+        }
         mistakes.into_iter().for_each(|mistake| self.report(mistake));
         Settings {
             engine: read.engine,
-            environment: read.environment.map(|name| name.trim().to_owned()),
+            environment,
             owner: read.owner,
             owners: read.owners,
             single_unit: read.units == Units::Single,

@@ -1,5 +1,9 @@
 //! Teams and Slack.
 
+use std::io::{Read, Write};
+use std::net::TcpListener;
+use std::time::Duration;
+
 use super::*;
 use crate::support::spec::Spec;
 
@@ -35,6 +39,28 @@ fn a_refused_message_is_owed_and_a_lost_one_is_not_sent_again() {
     assert_eq!(world.told(), ["slack"]);
     world.notify_after_last(&one_edit("a")).ok();
     assert_eq!(world.told(), NONE);
+}
+
+#[test]
+#[ignore = "slow"]
+fn an_answer_that_never_ends_is_given_up_and_not_asked_for_again() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut world = World::new("");
+    world.sandbox.set("SLACK_WEBHOOK_URL", &format!("http://{}", listener.local_addr().unwrap()));
+    world.sandbox.set("Y_IAC_HTTP_TIMEOUT", "1");
+    let trickle = std::thread::spawn(move || {
+        let (mut stream, _) = listener.accept().unwrap();
+        assert_ne!(stream.read(&mut [0; 4096]).unwrap(), 0);
+        stream.write_all(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n").unwrap();
+        while stream.write_all(b"1\r\nx\r\n").is_ok() {
+            std::thread::sleep(Duration::from_millis(100));
+        }
+        listener
+    });
+    world.notify(&one_edit("a")).ok().says("no reply from Slack");
+    let listener = trickle.join().unwrap();
+    listener.set_nonblocking(true).unwrap();
+    assert!(listener.accept().is_err(), "the message was sent twice");
 }
 
 #[test]

@@ -124,7 +124,8 @@ fn fifty_repositories_give_the_figures_that_were_simulated() {
     assert_eq!(prometheus.query("sum(y_iac_ci_minutes)")[0]["value"][1], world.sum(&["y_iac_ci_minutes"]).to_string());
     let text = sandbox.read("metrics.txt");
     let checked = crate::support::run::Run::with_input(sandbox.command("promtool").args(["check", "metrics"]), &text);
-    assert!(!checked.text().contains("parsing error"), "{}", checked.text());
+    // 1 is text that does not parse; 3 is only advice on names, which are fixed.
+    checked.exits(3);
     let module = |path: &str| {
         let text = std::fs::read_to_string(project().join("config/modules/grafana_provisioning").join(path)).unwrap();
         Some(queries(&serde_saphyr::from_str(&text).unwrap())).filter(|queries| queries.len() > 3).unwrap()

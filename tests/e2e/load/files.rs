@@ -106,4 +106,9 @@ fn a_file_or_key_that_is_nearly_one_of_ours_is_pointed_out() {
     }
     let run = sandbox.run("validate").ok().says("`_Destroy` destroys nothing").says("twin is no stack");
     unread.into_iter().fold(run.never_says("chart/"), |run, path| run.says(&format!("{path} is not read")));
+    for (name, is_slip) in [("Prodution", true), ("production.", true), ("Production", false), ("preproduction", false)]
+    {
+        let run = sandbox.configure(&format!("environment: {name}")).run("validate app").ok();
+        assert_eq!(run.text().contains("does not count as production"), is_slip, "{}", run.text());
+    }
 }
