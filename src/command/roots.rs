@@ -70,7 +70,7 @@ pub fn declaration_hash(session: &Session, name: &str) -> Result<String> {
     let mut hash = Sha256::new();
     for path in checkout.files(session, &checkout.code, &footprint) {
         // A file that git does not hold may be one that a run wrote. `init` edits the lock file.
-        let counts = footprint.declares(path) || checkout.is_tracked(path);
+        let counts = footprint.declares(path) || checkout.tracked()?.contains(path);
         if counts && !path.ends_with(LOCK_FILE) {
             let contents = checkout.code.tree.read(path).with_context(|| format!("cannot read {path}"))?;
             hash.update(Sha256::digest(checkout.seen_from_root(path)));

@@ -12,8 +12,8 @@ use anyhow::{Context, Result};
 
 pub use history::{fork_point, is_abandoned, parents, resolve};
 
-use super::disk;
-use super::process::{Output, Program};
+use super::process::{Output, Program, cancellation, cancelled};
+use super::{disk, env};
 use crate::model::failure::Failure;
 use crate::model::tree::Tree;
 use snapshot::Snapshot;
@@ -48,18 +48,32 @@ impl Checkout {
 
     /// What git prints, or `None` when it says no.
     fn ask(&self, args: &[&str]) -> Result<Option<String>> {
-        let output = self.git(args).run()?;
+        let output = answer(self.git(args))?;
         Ok(output.success().then(|| output.text().trim().to_owned()))
     }
 
     /// The items of a listing made with `-z`.
     fn list(&self, args: &[&str]) -> Result<Vec<String>> {
-        let text = succeeded(self.git(args).run()?)?.text();
+        let text = succeeded(self.git(args))?.text();
         Ok(text.split_terminator('\0').map(str::to_owned).collect())
     }
 }
 
-fn succeeded(output: Output) -> Result<Output> {
+/// A git that did not reach its end has said neither yes nor no.
+fn answer(git: Program) -> Result<Output> {
+    let output = git.run()?;
+    let failure = match output.code {
+        Some(_) => return Ok(output),
+        None if cancelled() => return Err(cancellation().into()),
+        None if output.timed_out => Failure::runner("git was silent for ten minutes, and was stopped"),
+        None => Failure::runner("git was killed"),
+    };
+    Err(failure.fix("Run it again; if it recurs, check the runner's memory and its way to `origin`.").into())
+}
+
+fn succeeded(git: Program) -> Result<Output> {
+    let output = answer(git)?;
+
     if output.success() {
         return Ok(output);
     }
@@ -97,15 +111,15 @@ fn owner_and_name(remote: &str) -> Option<String> {
     Some(format!("{}/{}", parts.next()?, name.strip_suffix(".git").unwrap_or(name)))
 }
 
-/// The files that git holds, by their paths from the top of the checkout; none outside one.
-pub fn tracked(dir: &Path) -> BTreeSet<String> {
-    let listed = Checkout::around(dir).and_then(|(checkout, _)| checkout.list(&["ls-files", "-z"]));
-    listed.unwrap_or_default().into_iter().collect()
+/// The files that git holds, by their paths from the top of the checkout; none outside one, or without git.
+pub fn tracked(dir: &Path) -> Result<BTreeSet<String>> {
+    let (Ok((checkout, _)), Some(_)) = (Checkout::around(dir), env::which("git")) else { return Ok(BTreeSet::new()) };
+    Ok(answer(checkout.git(&["ls-files", "-z"]))?.text().split_terminator('\0').map(str::to_owned).collect())
 }
 
 /// Makes a folder an empty repository.
 pub fn start(dir: &Path) -> Result<()> {
-    succeeded(Checkout(dir.to_owned()).git(&["init", "--quiet"]).run()?).map(drop)
+    succeeded(Checkout(dir.to_owned()).git(&["init", "--quiet"])).map(drop)
 }
 
 /// The files below `dir` as they were at a commit, which is fetched if the clone lacks it.

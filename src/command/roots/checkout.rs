@@ -99,15 +99,19 @@ impl Checkout {
     pub fn confine(&self, footprint: &Footprint) -> Result<()> {
         let beside = footprint.modules.iter().flat_map(|folder| disk::children(&self.path(folder)));
         let named = footprint.places().flat_map(|place| tree::ancestors(place)).map(|place| self.path(place));
+        let tracked = self.tracked()?;
         let is_committed =
-            |link: &PathBuf| link.strip_prefix(&self.top).is_ok_and(|path| self.is_tracked(&path.to_string_lossy()));
+            |link: &PathBuf| link.strip_prefix(&self.top).is_ok_and(|path| tracked.contains(&*path.to_string_lossy()));
         beside
             .chain(named)
             .filter(|path| path.is_symlink() && is_committed(path))
             .try_for_each(|link| disk::confine(&self.top, &link))
     }
 
-    pub fn is_tracked(&self, path: &str) -> bool {
-        self.tracked.get_or_init(|| git::tracked(&self.top)).contains(path)
+    pub fn tracked(&self) -> Result<&BTreeSet<String>> {
+        match self.tracked.get() {
+            Some(tracked) => Ok(tracked),
+            None => git::tracked(&self.top).map(|tracked| self.tracked.get_or_init(|| tracked)),
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 
-use super::Checkout;
+use super::{Checkout, answer};
 use crate::host::process::Output;
 use crate::host::threads;
 use crate::model::failure::Failure;
@@ -27,7 +27,7 @@ impl Checkout {
 
     fn fetch(&self, depth: Option<&str>, wanted: &[&str]) -> Result<Output> {
         let fetch = self.git(&["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"]).args(depth);
-        fetch.args(["--end-of-options", "origin"]).args(wanted).run()
+        answer(fetch.args(["--end-of-options", "origin"]).args(wanted))
     }
 }
 

@@ -117,7 +117,7 @@ impl Snapshot {
 
     fn batch(&self, objects: BTreeSet<&str>) -> Result<Blobs> {
         let input: String = objects.into_iter().flat_map(|object| [object, "\n"]).collect();
-        let output = succeeded(self.checkout.git(&["cat-file", "--batch", "--buffer"]).input(input).run()?)?;
+        let output = succeeded(self.checkout.git(&["cat-file", "--batch", "--buffer"]).input(input))?;
         let mut blobs = Blobs::new();
         let mut rest = output.stdout.as_slice();
         while let Some(end) = rest.iter().position(|&byte| byte == b'\n') {

@@ -124,3 +124,15 @@ fn respelling_a_scalar_is_a_change_since_a_string_would_differ() {
     sandbox.stack("a", &stack("True")).commit("Respell");
     assert_eq!(sandbox.run(&format!("changed --base {base}")).ok().stack("a")["status"], "selected");
 }
+
+#[test]
+fn a_git_that_dies_has_not_said_no() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("roots: [old]").write("old/main.tf", "").stack("app", THING).commit("first");
+    let changed = ["merge-base", "diff-tree", "status", "cat-file"].map(|verb| (verb, "changed --base HEAD"));
+    for (verb, command) in changed.into_iter().chain([("ls-files", "plan old")]) {
+        let dies = format!("case \" $* \" in *' {verb} '*) kill -9 $$;; esac");
+        sandbox.script("git", &format!("{dies}\nPATH=${{PATH#*:}} exec git \"$@\""));
+        sandbox.run(command).exits(1).says("git was killed");
+    }
+}
