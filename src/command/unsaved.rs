@@ -1,7 +1,6 @@
 //! States that a backend did not take. Each is the only record of some objects, so its stack is not
 //! planned until it is stored.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -44,12 +43,11 @@ pub fn failure(stack: &str, unit: &str, path: &Path) -> Failure {
 /// Also deletes the copies that have been stored since.
 pub fn require_none(session: &Session, store: &Store, stack: &str) -> Result<()> {
     let start = name_start(store, stack);
-    let is_mine =
-        |path: &PathBuf| path.symlink_metadata().is_ok_and(|it| it.uid() == rustix::process::geteuid().as_raw());
+
     let shared = shared_folders().into_iter().flat_map(|dir| disk::children(&dir));
     let unit_of = |path: &Path| Some(path.file_name()?.to_str()?.strip_prefix(&start)?.split_once('.')?.0.to_owned());
     let own = session.inside(FOLDER).into_iter().flat_map(|dir| disk::children(&dir));
-    for path in own.chain(shared.filter(|path| unit_of(path).is_some() && is_mine(path))) {
+    for path in own.chain(shared.filter(|path| unit_of(path).is_some() && disk::is_mine(path))) {
         let Some(unit) = unit_of(&path) else { continue };
         let copy = std::fs::read(&path).ok().and_then(|raw| store.decode("", raw).ok()?);
         let stored = store.stored(stack, &unit).ok().flatten();

@@ -1,7 +1,7 @@
 //! Files on this machine.
 
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -125,6 +125,11 @@ pub fn find_root(dir: &Path) -> PathBuf {
 /// What a folder holds; nothing when it cannot be listed.
 pub fn children(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     dir.read_dir().into_iter().flatten().flatten().map(|item| item.path())
+}
+
+/// Whether this user owns the path itself, which matters in a folder that others share.
+pub fn is_mine(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|it| it.uid() == rustix::process::geteuid().as_raw())
 }
 
 /// The files at any depth below a folder. Links are listed, and not followed.

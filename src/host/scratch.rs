@@ -1,7 +1,7 @@
 //! Private temporary folders. They hold states and plans, so those of a killed run are removed by the next.
 
 use std::fs::{File, Permissions};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::{Arc, Mutex, Once, Weak};
 
@@ -58,7 +58,8 @@ impl RunFolder {
 fn sweep() {
     let is_ours = |dir: &Path| {
         dir.file_name().is_some_and(|name| name.to_string_lossy().starts_with(PREFIX))
-            && dir.symlink_metadata().is_ok_and(|it| it.is_dir() && it.uid() == rustix::process::geteuid().as_raw())
+            && dir.symlink_metadata().is_ok_and(|it| it.is_dir())
+            && disk::is_mine(dir)
     };
     // An empty one may be about to be locked.
     for dir in disk::children(&std::env::temp_dir()).filter(|dir| is_ours(dir) && disk::children(dir).next().is_some())

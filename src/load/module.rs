@@ -167,12 +167,14 @@ impl Module {
 }
 
 fn parse(file: Arc<SourceFile>) -> Result<(Arc<SourceFile>, HclBody), Diagnostic> {
-    let body = hcl_edit::parser::parse_body(&file.text).map_err(|error| {
-        let at = error.location().offset();
-        Diagnostic::error(format!("{} is not valid HCL", file.path))
-            .at(&Span { file: file.clone(), range: at..at + 1 }, error.message())
-    })?;
+    let body = hcl_edit::parser::parse_body(&file.text).map_err(|error| not_hcl(&file, &error))?;
     Ok((file, body))
+}
+
+pub(super) fn not_hcl(file: &Arc<SourceFile>, error: &hcl_edit::parser::Error) -> Diagnostic {
+    let at = error.location().offset();
+    Diagnostic::error(format!("{} is not valid HCL", file.path))
+        .at(&Span { file: file.clone(), range: at..at + 1 }, error.message())
 }
 
 /// Existing code reaches the engine as it is saved. That bears stray bytes in a comment, and no UTF-16.

@@ -10,6 +10,7 @@ use anyhow::Result;
 pub use self::known::Known;
 use self::known::known_as;
 use super::body::Owner;
+use super::module::not_hcl;
 use super::scope::Scope;
 use super::yaml::{self, Node};
 use super::{Repository, Schemas, file_in};
@@ -69,10 +70,7 @@ pub struct Providers<'a> {
 fn read_lock(repository: &Repository, path: &str) -> Result<(String, BTreeMap<String, String>), Diagnostic> {
     let file = yaml::source(&*repository.tree, path, path)?;
     let versions = locked_versions(&file.text).map_err(|error| {
-        let at = error.location().offset();
-        let mistake = Diagnostic::error(format!("{path} is not valid HCL"))
-            .at(&Span { file: file.clone(), range: at..at + 1 }, error.message());
-        mistake.help("Resolve any merge conflict in it, or delete it and run `y-iac schema --lock`.")
+        not_hcl(&file, &error).help("Resolve any merge conflict in it, or delete it and run `y-iac schema --lock`.")
     })?;
     Ok((file.text.clone(), versions))
 }

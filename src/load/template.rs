@@ -1,4 +1,4 @@
-//! Notification expressions from text that only looks like one.
+//! Telling expressions from text that only looks like one.
 
 use hcl_edit::expr::{Expression, TraversalOperator};
 use hcl_edit::visit::{Visit, visit_expr};

@@ -128,11 +128,10 @@ pub fn chosen_stack(session: &Session, named: Option<&str>) -> Result<String> {
     if let Some(name) = named {
         return Ok(name.to_owned());
     }
-    let here = Some(session.here());
+    let here = session.here();
     match yaml_stacks(session, &[])?.as_slice() {
         [only] => Ok(only.clone()),
-        all => here
-            .filter(|here| all.contains(here))
-            .ok_or_else(|| Failure::yaml("which stack?").fix("Name it with --stack.").into()),
+        all if all.contains(&here) => Ok(here),
+        _ => Err(Failure::yaml("which stack?").fix("Name it with --stack.").into()),
     }
 }

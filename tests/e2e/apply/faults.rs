@@ -19,7 +19,8 @@ const AFTER: &str = "terraform_data:
   host: { _unit: host, input: ['${terraform_data.subnet.id}', '${terraform_data.new_key.id}'] }
 ";
 
-fn once_each() -> Vec<String> {
+#[track_caller]
+fn assert_each_was_done_once(sandbox: &Sandbox, mut done: Vec<String>) {
     let all = [
         "create net",
         "create new_key",
@@ -30,7 +31,9 @@ fn once_each() -> Vec<String> {
         "delete unused",
         "update host",
     ];
-    all.map(|operation| operation.replace(' ', " terraform_data.")).into()
+    done.sort();
+    assert_eq!(done, all.map(|operation| operation.replace(' ', " terraform_data.")));
+    sandbox.run("plan --detailed-exitcode").ok();
 }
 
 fn reviewed_edit() -> Sandbox {
@@ -57,9 +60,7 @@ fn an_apply_that_is_killed_after_each_step_is_finished_under_the_same_review() {
     assert!(runs.is_some_and(|runs| runs >= 6), "{runs:?} runs did {done:?}");
     let at = |operation: &str| done.iter().position(|other| other == operation);
     assert!(at("update terraform_data.host") < at("delete terraform_data.key"), "{done:?}");
-    done.sort();
-    assert_eq!(done, once_each());
-    sandbox.run("plan --detailed-exitcode").ok();
+    assert_each_was_done_once(&sandbox, done);
 }
 
 #[test]
@@ -67,10 +68,8 @@ fn two_applies_at_once_make_and_delete_nothing_twice() {
     let sandbox = reviewed_edit();
     let apply = || sandbox.run("apply --auto-approve --review review.json");
     let racing = std::thread::scope(|scope| [scope.spawn(apply), scope.spawn(apply)].map(|run| run.join().unwrap()));
-    let mut done: Vec<_> = racing.iter().chain([&apply().ok()]).flat_map(operations).collect();
-    done.sort();
-    assert_eq!(done, once_each());
-    sandbox.run("plan --detailed-exitcode").ok();
+    let done = racing.iter().chain([&apply().ok()]).flat_map(operations).collect();
+    assert_each_was_done_once(&sandbox, done);
 }
 
 #[test]
