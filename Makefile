@@ -26,6 +26,7 @@ lint: ## Check the format and the lints of every language
 	scripts/lint.sh
 	cargo clippy --locked --all-targets -- -D warnings
 	cargo check --locked --all-targets
+	cargo check --locked --no-default-features
 
 image-test: ## Build the image with buildah, and run the starter workflows in it (as root)
 	scripts/image-test.sh

@@ -4,14 +4,17 @@ set -euo pipefail
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
 
-bin=$(binary)
-tools=$("$project/scripts/tools.sh" demo)
+make_work_folder
+# The downloads run beside the build.
+"$project/scripts/tools.sh" demo >"$work/tools" &
+bin=$(binary demo --profile demo --no-default-features)
+wait $!
+tools=$(<"$work/tools")
 export PATH=$PATH:$tools/bin
 if [[ -d $tools/mirror/registry.opentofu.org/hashicorp/random ]]; then
   export TF_CLI_CONFIG_FILE=$tools/terraformrc
 fi
 
-make_work_folder
 cp -R "$project/examples/demo" "$work/demo"
 cd "$work/demo"
 

@@ -14,12 +14,12 @@ make_work_folder() {
   trap 'rm -rf "$work"' EXIT
 }
 
-# Prints the path of the binary: Y_IAC_BIN, else a fresh debug build.
-binary() {
+# Prints the path of the binary: Y_IAC_BIN, else a fresh build.
+binary() { # its folder in target/, and flags for cargo
   local path=${Y_IAC_BIN:-}
   if [[ -z $path ]]; then
-    (cd "$project" && cargo build --locked >&2) || fail "the build failed"
-    path=${CARGO_TARGET_DIR:-$project/target}/debug/y-iac
+    (cd "$project" && cargo build --locked "${@:2}" >&2) || fail "the build failed"
+    path=${CARGO_TARGET_DIR:-$project/target}/${1:-debug}/y-iac
   fi
   [[ -x $path ]] || fail "$path is not a program"
   echo "$(cd "$(dirname "$path")" && pwd)/$(basename "$path")"

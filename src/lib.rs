@@ -2,6 +2,8 @@
 //!
 //! The command line is the interface; [`run`] is the only public item.
 
+#![cfg_attr(not(feature = "clouds"), allow(dead_code, reason = "some of it serves only the clouds' clients"))]
+
 mod action;
 mod auth;
 mod catalog;

@@ -13,7 +13,7 @@
 - id: workload-failed
   category: yaml
   owner: yaml
-  signs: ['OOMKilled', 'CrashLoopBackOff', 'ImagePullBackOff', 'ErrImagePull', 'BackoffLimitExceeded', 'OCI runtime']
+  signs: ['OOMKilled', 'CrashLoopBackOff', 'ImagePullBackOff', 'ErrImagePull', 'BackoffLimitExceeded', '\bjob: \S+ is in failed state', 'OCI runtime']
   when: { provider: [kubernetes, helm] }
   fix: Read the events and logs of its pods, then correct the image, the limits or the values.
   runbook: yaml-errors

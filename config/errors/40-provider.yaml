@@ -16,6 +16,15 @@
   fix: Update `.terraform.lock.hcl` with `tofu init -upgrade`, and commit it.
   runbook: bad-release
 
+# The engine looks under `hashicorp/` for a provider that a module uses without naming its source.
+- id: provider-source
+  category: yaml
+  owner: yaml
+  signs: ['does not have a provider named .*Did you intend to use']
+  summary: a provider is asked for under the wrong source
+  fix: Give the `source` that the error suggests, in config.yaml and in each module that uses the provider.
+  runbook: yaml-errors
+
 - id: provider-version
   category: provider
   owner: platform
@@ -63,7 +72,7 @@
 - id: provider-crash
   category: provider
   owner: platform
-  signs: ['Plugin did not respond', 'plugin crashed', 'Error: rpc error: code = Unavailable desc = transport is closing', '\bpanic: ', '(TERRAFORM|OPENTOFU) CRASH', 'Unrecognized remote plugin message', 'timeout while waiting for plugin to start']
+  signs: ['Plugin did not respond', 'plugin crashed', 'Stack trace from the \S+ plugin', 'goroutine \d+ \[running\]', 'fatal error: concurrent map', 'Error: rpc error: code = Unavailable desc = transport is closing', '\bpanic: ', '(TERRAFORM|OPENTOFU) CRASH', 'Unrecognized remote plugin message', 'timeout while waiting for plugin to start']
   summary: a provider or the engine crashed
   fix: Pin the last version that worked, and report the crash to its makers.
   runbook: bad-release
@@ -71,7 +80,37 @@
 - id: provider-inconsistent
   category: provider
   owner: platform
-  signs: ['Provider produced (inconsistent|invalid)', 'Provider returned invalid result object']
+  signs: ['Provider produced (inconsistent|invalid|null)', 'Provider returned invalid result object', 'produced an (unexpected|invalid) new value']
   summary: a provider did something other than it had planned
   fix: Plan again to see where things stand, and pin the last provider version that worked.
+  runbook: bad-release
+
+# The engine and the plugin libraries say this only where no configuration can be at fault.
+- id: admitted-bug
+  category: provider
+  owner: platform
+  signs:
+    - '(?i)\b(is|always|typically|indicative of) an? (serious )?(bug|error|issue|problem) (in|with|within) (the |a )?(terraform |combined |resource )?(provider|plugin|terraform|opentofu|resource implementation)\b'
+    - '(?i)\bthis is (always )?a bug( and|[.,;])'
+  # Some providers add such a plea to every error that their API returns.
+  unless: '(?i)\b(if (you \w+ )?(that )?(this|it|there)|whether (this|it)) is an? '
+  fix: Pin the last version of the provider or the engine that worked, and report the error to its makers.
+  runbook: bad-release
+
+- id: import-unsupported
+  category: provider
+  owner: platform
+  signs: ["(doesn't|does not) support import", 'Resource Import Not Implemented']
+  summary: the provider cannot import this type of resource
+  fix: Use a version of the provider that can, or leave the import out and create the object anew.
+  runbook: import
+
+# A refresh sends only what the provider itself stored, so a malformed request is its own.
+- id: refresh-rejected
+  category: provider
+  owner: platform
+  signs: ['(reading|listing tags for) [^:]+ \(.*\b(Validation(Error|Exception)|InvalidParameter\w*|InvalidAction|Un(known|supported)(Operation|Argument)\w*):', 'missing required field, \w+Input\.']
+  when: { provider: [aws], operation: [read], class: [invalid], source: [block] }
+  summary: AWS rejects the request with which the provider reads the object
+  fix: If the object is being imported, check its ID; otherwise pin the last provider version that worked.
   runbook: bad-release

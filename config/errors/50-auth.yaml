@@ -80,10 +80,21 @@
   fix: Change the entry to meet the policy that the error names, or ask its owner for an exemption.
   runbook: wrong-credentials
 
+# The provider reports this below a headline about missing credentials, and a transient entry would lose to that.
+- id: aws-sts-unreachable
+  category: network
+  owner: cloud
+  signs: ['(?i:no valid credential sources|^(AWS )?Error: failed to refresh cached credentials).*(request send failed|send request failed|dial tcp|proxyconnect|TLS handshake timeout|(STS|SSO)\b.*deadline exceeded)']
+  # A runner without credentials ends its search at the metadata service of an instance or a container.
+  unless: '(?i)imds|EC2Metadata|EC2RoleRequestError|169\.254\.|fd00:ec2:'
+  summary: AWS's sign-in service cannot be reached, so the credentials could not be checked
+  fix: Check the region, any endpoint set for STS, and the runner's DNS, proxy and firewall; then run it again.
+  runbook: limits
+
 - id: aws-no-credentials
   category: auth
   owner: cloud
-  signs: ['(?i)no valid credential sources', 'NoCredentialProviders', 'no EC2 IMDS role found', 'failed to get shared config profile']
+  signs: ['(?i)no valid credential sources', 'NoCredentialProviders', 'no EC2 IMDS role found', 'cached credentials.*operation error ec2imds', 'failed to get shared config profile']
   summary: no AWS credentials were found
   fix: Set AWS_ROLE_ARN for OIDC, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
   runbook: wrong-credentials
@@ -229,7 +240,7 @@
 - id: kubernetes-denied
   category: auth
   owner: cloud
-  signs: ['is forbidden: User "\S+" cannot']
+  signs: ['is forbidden: User "[^"]+" cannot', 'attempting to grant RBAC permissions']
   summary: the Kubernetes identity lacks a permission
   fix: Bind it to a role with the verb and resource that the error names.
   runbook: wrong-credentials

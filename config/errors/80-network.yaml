@@ -16,6 +16,15 @@
   fix: If a proxy inspects TLS, name its CA in SSL_CERT_FILE; else check the address and the certificate.
   runbook: limits
 
+# An empty part of a host name is a region or a name that the declaration left empty.
+- id: incomplete-host
+  category: yaml
+  owner: yaml
+  signs: ['\blookup ([-.][a-z]|[a-z0-9.-]+\.\.[a-z])']
+  summary: a host name has an empty part
+  fix: Set the region, location or name that is missing from the host in the error.
+  runbook: yaml-errors
+
 - id: dns
   category: network
   owner: cloud
@@ -30,7 +39,7 @@
   category: network
   owner: cloud
   transient: true
-  signs: ['connection reset by peer', '": (unexpected )?EOF', '(Get|Post|Put|Patch|Delete) https?://\S+: (unexpected )?EOF', 'write: broken pipe', 'http2: (client connection lost|server sent GOAWAY)']
+  signs: ['connection reset by peer', 'forcibly closed by the remote host', '": (unexpected )?EOF', '(Get|Post|Put|Patch|Delete) https?://\S+: (unexpected )?EOF', 'write: broken pipe', 'http2: (client connection lost|server sent GOAWAY)']
   summary: a connection broke
   fix: Run it again.
   runbook: limits
@@ -39,7 +48,7 @@
   category: network
   owner: cloud
   transient: true
-  signs: ['connect: (connection refused|network is unreachable|no route to host)']
+  signs: ['connect: (connection refused|network is unreachable|no route to host)', 'connectex: ']
   retry: []
   summary: a service cannot be reached
   fix: Run it again; if it recurs, check its address, and the runner's proxy and firewall.

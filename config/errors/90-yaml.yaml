@@ -42,7 +42,7 @@
 - id: missing-argument
   category: yaml
   owner: yaml
-  signs: ['Error: (Missing required argument|Insufficient \w+ blocks|Missing Configuration for Required Attribute)']
+  signs: ['Error: (Missing required argument|Insufficient \w+ blocks|Missing Configuration for Required Attribute)', ': required field is not set']
   fix: Add it to the entry.
   runbook: yaml-errors
 
@@ -56,7 +56,7 @@
 - id: wrong-type
   category: yaml
   owner: yaml
-  signs: ['Error: (Incorrect attribute value type|Invalid value for (input )?variable|Invalid (count|for_each) argument|Inconsistent conditional result types)']
+  signs: ['Error: (Incorrect attribute value type|Invalid value for (input )?variable|Invalid (count|for_each) argument|Incorrect (value|key) type|Inconsistent conditional result types)']
   fix: Give a value of the kind that is asked for.
   runbook: yaml-errors
 
@@ -70,7 +70,7 @@
 - id: bad-expression
   category: yaml
   owner: yaml
-  signs: ['Error: (Error in function call|Call to unknown function|Invalid (function argument|expression|operand|template interpolation value|character|block definition)|(Not enough|Too many) function arguments|Unclosed configuration block|Argument or block definition required|Output refers to sensitive values|Duplicate (resource|object key))']
+  signs: ['Error: (Error in function call|Call to unknown function|Invalid (function argument|expression|operand|template interpolation value|character|block definition)|(Not enough|Too many) function arguments|Unclosed configuration block|Unterminated template string|Argument or block definition required|Output refers to sensitive values|Duplicate (resource|object key))']
   fix: Correct the expression.
   runbook: yaml-errors
 
@@ -98,7 +98,7 @@
 - id: import-missing
   category: yaml
   owner: yaml
-  signs: ['Cannot import non-existent remote object', 'Configuration for import target does not exist', "doesn't support import"]
+  signs: ['Cannot import non-existent remote object', 'Configuration for import target does not exist', 'Import id .* doesn.t match any of the accepted formats']
   fix: Check the `_import` ID against the provider's documentation, and the account that it is in.
   runbook: import
 
@@ -112,7 +112,7 @@
 - id: helm-chart
   category: yaml
   owner: yaml
-  signs: ['could not download chart', 'is not a valid chart repository', 'chart "\S+" (version "\S+" )?not found', '(?i)error locating chart']
+  signs: ['could not download chart', 'Error: failed to download "', '\brepo \S+ not found', 'is not a valid chart repository', 'chart "\S+" (version "\S+" )?not found', '(?i)error locating chart']
   summary: a Helm chart could not be fetched
   fix: Check the chart's repository, name and version.
   runbook: yaml-errors
@@ -120,7 +120,14 @@
 - id: invalid-value
   category: yaml
   owner: yaml
-  signs: ['Error: (Invalid Attribute (Value|Combination)|Conflicting configuration arguments|Invalid combination of arguments|Too many \w+ blocks|Value for unconfigurable attribute|[iI]nvalid value for )', 'expected \S+ to (be|contain|not be) ', 'is not a valid (IPv4 )?CIDR block', 'can only consist of', '(may|can) only contain']
+  signs:
+    - 'Error: (Invalid Attribute (Value|Combination)|Conflicting configuration arguments|Invalid combination of arguments|Too many \w+ blocks|(Too many|Not enough) list items|[iI]nvalid value for )'
+    - 'Error: (Value for unconfigurable attribute|Invalid Configuration for Read-Only Attribute|Computed attributes? cannot be set|Invalid or unknown key|Invalid (String Enum|JSON String|ARN) Value)'
+    - 'expected ((length|type|value) of )?\S+ to (be|contain|match|have|not (be|contain|match|have)) '
+    - '(all|one) of `\S+` (must|can) be specified|embedded schema validation failed'
+    - 'is not a valid (IPv4 )?CIDR block|can only consist of|(may|can) only contain'
+  # The same words can be about an answer that the provider did not expect.
+  unless: 'to be returned|but (it )?was in state'
   fix: Give a value that the provider allows.
   runbook: yaml-errors
 
@@ -146,6 +153,7 @@
   category: yaml
   owner: yaml
   signs: ['Error 400: .*(Invalid value|, invalid\b)', 'INVALID_ARGUMENT']
+  when: { class: [invalid, missing, none] }
   summary: Google rejects a value
   fix: Correct the argument that the error names.
   runbook: yaml-errors
@@ -153,7 +161,7 @@
 - id: kubernetes-rejected
   category: yaml
   owner: yaml
-  signs: ['\w "\S+" is invalid: ', 'admission webhook "\S+" denied the request', "values don't meet the specifications of the schema", 'error converting YAML to JSON']
+  signs: ['\w "\S+" is invalid: ', 'admission webhook "\S+" denied the request', "values don't meet the specifications of the schema", 'error converting YAML to JSON', 'Manifest configuration incompatible with', 'is forbidden: violates PodSecurity']
   summary: the cluster or the chart rejects a value
   fix: Correct the field that the error names.
   runbook: yaml-errors

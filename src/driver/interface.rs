@@ -143,7 +143,9 @@ pub trait Planned: Send + Sync {
     fn release(&mut self) {}
 
     /// Applies the saved plan. An `Err` means that the engine was not started.
-    fn apply(&self, progress: &mut Progress, on_event: &dyn Fn(&Event)) -> Result<Applied>;
+    ///
+    /// A driver that has a result to store may run `meanwhile` beside that, once `states_now` gives the result.
+    fn apply(&self, progress: &mut Progress, on_event: &dyn Fn(&Event), meanwhile: Meanwhile) -> Result<Applied>;
 
     /// The states from which the plan started, if the driver has read them.
     fn states_before(&self) -> Option<&States> {
@@ -153,6 +155,8 @@ pub trait Planned: Send + Sync {
     /// Reads the states again, and gives their secrets to the masker.
     fn states_now(&self) -> Option<States>;
 }
+
+pub type Meanwhile<'a> = &'a (dyn Fn() + Sync);
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Purpose {
@@ -176,6 +180,8 @@ pub struct PlanRequest<'a> {
     pub upstream: &'a BTreeMap<String, Outputs>,
     /// The providers and modules of an earlier plan of the same stack, which are used again.
     pub installed: Option<&'a Installed>,
+    /// The states to plan from in place of the stored ones, as `Planned::states_now` has given them.
+    pub states: Option<&'a States>,
     /// Called when the HCL is ready ahead of the plan, so that a scan can run beside the engine.
     pub on_hcl: &'a dyn Fn(&Stack, &Hcl),
 }

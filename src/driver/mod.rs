@@ -18,7 +18,7 @@ use anyhow::Result;
 use self::existing::Existing;
 pub use self::existing::{LockSeen, RootState, engine_shown_by_files};
 pub use self::interface::{
-    Applied, Contents, Driver, Hcl, Leftovers, Plan, PlanRequest, Planned, Position, Purpose, Removal,
+    Applied, Contents, Driver, Hcl, Leftovers, Meanwhile, Plan, PlanRequest, Planned, Position, Purpose, Removal,
 };
 pub use self::progress::Progress;
 use self::terraform::Terraform;

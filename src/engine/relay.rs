@@ -1,35 +1,45 @@
-//! Spares the engine the schemas of the types that a stack does not use.
+//! Spares the engine the schemas of the types that a stack does not use, and most starts of a large provider.
 //!
-//! Every engine command has a provider build, send and decode its whole schema, which takes seconds
-//! for a large one. So this program is installed under such a provider's name. It becomes the real
-//! provider, and leaves a child between that and the engine. The child passes every call on as it is,
-//! but cuts the schema down to the stack's types and keeps it for the rest of the run.
+//! Every engine command has a provider build, send and decode its whole schema, which takes seconds for a large
+//! one, and starts it up to three times. So this program is installed under such a provider's name. It hands the
+//! engine to a keeper, which passes every call on to the real provider, but cuts the schema down to the stack's types.
 
+mod keeper;
+mod provider;
 mod proxy;
 mod trim;
 
-use std::collections::BTreeSet;
-use std::io::{BufRead, Write};
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
-use crate::host::{disk, http};
+use crate::host::disk;
 
 /// Follows the provider's own file name, by whose start the engine finds it.
 const SUFFIX: &str = "_y-iac-relay";
 const SETTINGS: &str = "relay.json";
-const CHILD_FLAG: &str = "--between";
+const KEEPER_FLAG: &str = "--keeper";
 
 #[derive(Serialize, Deserialize)]
 struct Settings {
     provider: PathBuf,
     /// The names of the types to keep, among other words.
     words: BTreeSet<String>,
+}
+
+impl Settings {
+    fn of(dir: &Path) -> Result<Self> {
+        Ok(serde_json::from_slice(&std::fs::read(dir.join(SETTINGS))?)?)
+    }
 }
 
 /// Makes `dir` a provider's package that stands for the real `provider`, and returns the program in it.
@@ -40,47 +50,61 @@ pub fn install(dir: &Path, provider: PathBuf, words: BTreeSet<String>) -> Result
     Ok(program)
 }
 
+/// Keeps these types too. The engine must not have started the relay yet.
+pub fn add_words(dir: &Path, words: &BTreeSet<String>) -> Result<()> {
+    let mut settings = Settings::of(dir)?;
+    settings.words.extend(words.iter().cloned());
+    disk::write(&dir.join(SETTINGS), serde_json::to_vec(&settings)?)
+}
+
 /// Does the relay's work if the engine started this program as a provider.
 pub fn run_if_called() -> Option<ExitCode> {
     let program = PathBuf::from(std::env::args_os().next()?);
     let dir = program.parent().filter(|_| program.to_string_lossy().ends_with(SUFFIX))?;
-    let is_child = std::env::args_os().nth(1).is_some_and(|flag| flag == CHILD_FLAG);
+    let is_keeper = std::env::args_os().nth(1).is_some_and(|flag| flag == KEEPER_FLAG);
     let run = || {
-        let settings = serde_json::from_slice(&std::fs::read(dir.join(SETTINGS))?)?;
-        if is_child { stand_between(dir, settings) } else { become_provider(&program, &settings) }
+        let settings = Settings::of(dir)?;
+        if is_keeper { keeper::run(dir, settings) } else { stand_in(&program, dir, &settings) }
     };
     let outcome = run().inspect_err(|error| drop(writeln!(std::io::stderr(), "the provider relay failed: {error:#}")));
     Some(if outcome.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// The provider takes this process's ID, so the engine can still watch it and end it.
-fn become_provider(program: &Path, settings: &Settings) -> Result<()> {
-    // In a group of its own, a Ctrl-C does not cut the engine off from the provider.
-    let mut child = Command::new(program).arg(CHILD_FLAG).stdin(Stdio::piped()).process_group(0).spawn()?;
-    let to_child = child.stdin.take().context("the relay has no input")?;
-    Err(Command::new(&settings.provider).stdout(to_child).exec().into())
+/// Greets the engine and prints the provider's log. This is the process that the engine watches and ends.
+fn stand_in(program: &Path, dir: &Path, settings: &Settings) -> Result<()> {
+    let waiting = link_prefix();
+    let is_link = |path: &PathBuf| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&waiting));
+    let found = disk::children(dir).filter(is_link).find_map(|link| call_on(&link.read_link().ok()?));
+    // Without a keeper the two talk directly, so the engine also sees for itself why a provider does not start.
+    let Some((greeting, mut log)) = found.or_else(|| call_on(&start_keeper(program)?)) else {
+        return Err(Command::new(&settings.provider).exec().into());
+    };
+    // Like a provider, it leaves an interrupt to the engine.
+    signal_hook::flag::register(signal_hook::consts::SIGINT, Arc::new(AtomicBool::new(false)))?;
+    std::io::stdout().write_all(greeting.as_bytes())?;
+    Ok(std::io::copy(&mut log, &mut std::io::stderr()).map(drop)?)
 }
 
-/// Swaps the socket in the provider's greeting for its own, and serves until the provider ends.
-fn stand_between(dir: &Path, settings: Settings) -> Result<()> {
-    let (mut from_provider, mut to_engine) = (std::io::stdin().lock(), std::io::stdout());
-    let mut greeting = String::new();
-    from_provider.read_line(&mut greeting)?;
-    let mut own_socket = None;
-    // Anything else, such as a greeting with a certificate, leaves the two to talk directly.
-    if let [_, _, "unix", socket, "grpc"] | [_, _, "unix", socket, "grpc", "", ..] =
-        greeting.trim_end().split('|').collect::<Vec<_>>()[..]
-        && let own = format!("{socket}r")
-        && let Ok(listener) = std::os::unix::net::UnixListener::bind(&own)
-    {
-        let route = Arc::new(proxy::Route { provider: socket.into(), kept: dir.to_owned(), words: settings.words });
-        std::thread::spawn(move || http::block_on(proxy::serve(listener, route)));
-        greeting = greeting.replacen(socket, &own, 1);
-        own_socket = Some(own);
-    }
-    to_engine.write_all(greeting.as_bytes())?;
-    to_engine.flush()?;
-    let copied = std::io::copy(&mut from_provider, &mut to_engine);
-    own_socket.iter().try_for_each(std::fs::remove_file)?;
-    Ok(copied.map(drop)?)
+/// How the links to the keepers start that may serve this process. A provider takes its credentials from its
+/// environment and its files from its folder, so both must be the same.
+fn link_prefix() -> String {
+    // The engine lists the same versions in a random order.
+    let vars = BTreeMap::from_iter(std::env::vars_os().filter(|(name, _)| name != "PLUGIN_PROTOCOL_VERSIONS"));
+    let surroundings = format!("{:?} {vars:?}", std::env::current_dir().ok());
+    format!("keeper-{}-", hex::encode(Sha256::digest(surroundings)))
+}
+
+/// Returns the socket on which the new keeper waits.
+fn start_keeper(program: &Path) -> Option<PathBuf> {
+    let mut keeper = Command::new(program);
+    // In a group of its own, a Ctrl-C does not cut the engine off from the provider.
+    keeper.arg(KEEPER_FLAG).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).process_group(0);
+    Some(BufReader::new(keeper.spawn().ok()?.stdout?).lines().next()?.ok()?.into())
+}
+
+/// A keeper that is free answers with the greeting for the engine, and then with the provider's log.
+fn call_on(keeper: &Path) -> Option<(String, impl BufRead + use<>)> {
+    let (mut answer, mut greeting) = (BufReader::new(UnixStream::connect(keeper).ok()?), String::new());
+    answer.read_line(&mut greeting).ok()?;
+    greeting.ends_with('\n').then_some((greeting, answer))
 }

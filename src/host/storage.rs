@@ -1,33 +1,27 @@
 //! One blocking client for folders, S3, Azure Blob Storage and Google Cloud Storage.
-//!
-//! `object_store` signs the requests. They are made here because it lists neither versions nor leases.
-//!
-//! Signing in is done here too. `aws-config`, `azure_identity` and `google-cloud-auth` would add 33, 16 and 17 crates
-//! to the build, and they read this process's environment, while each stack has its own credentials. A way of
-//! signing in that this client lacks is `Unsupported`, and the engine itself then reads the state.
 
-mod aws;
-mod azure;
-mod entra;
+#[cfg(feature = "clouds")]
+mod clouds;
 mod folder;
-mod gcs;
-mod google;
+mod fresh;
 mod lookup;
-mod s3;
-mod wire;
+#[cfg(not(feature = "clouds"))]
+mod no_clouds;
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 use serde_json::{Map, Value as Json};
 
-pub use self::aws::assume_role;
-pub use self::google::trade as google_token;
+#[cfg(feature = "clouds")]
+pub use self::clouds::{AwsCredential, assume_role, google_token, sign_for_sts};
+pub use self::fresh::Fresh;
 use self::lookup::Lookup;
-pub use self::wire::Fresh;
+#[cfg(not(feature = "clouds"))]
+pub use self::no_clouds::{AwsCredential, assume_role, google_token, sign_for_sts};
 use super::env::Vars;
 use super::threads;
-use crate::model::{Backend, BackendKind, Failure, Time};
+use crate::model::{Backend, BackendKind, Category, Failure, Owner, Time};
 
 /// How many requests are under way at once.
 pub const PARALLEL: usize = 16;
@@ -87,22 +81,25 @@ impl Storage {
         Self::for_backend(&backend, vars).map_err(|error| match error.downcast::<Unsupported>() {
             Ok(unsupported) => {
                 let fix = "Give it keys, a token or OIDC through the environment; docs/backends.md lists the ways.";
-                wire::denied(format!("cannot open {url}: {unsupported}")).fix(fix).into()
+                Failure::new(Category::Auth, Owner::Cloud, format!("cannot open {url}: {unsupported}")).fix(fix).into()
             }
             Err(error) => error,
         })
     }
 
     fn open(kind: BackendKind, base: &str, lookup: &Lookup) -> Result<Self> {
-        let service: Box<dyn Service> = match kind {
-            BackendKind::Local => {
-                return Ok(Self { service: Box::new(folder::Folder(base.into())), prefix: "".into() });
-            }
-            BackendKind::S3 => Box::new(s3::S3::open(lookup)?),
-            BackendKind::Azurerm => Box::new(azure::Azure::open(lookup)?),
-            BackendKind::Gcs => Box::new(gcs::Gcs::open(lookup)?),
-        };
-        Ok(Self { service, prefix: as_folder(base.trim_start_matches('/')) })
+        let remote = |service| Self { service, prefix: as_folder(base.trim_start_matches('/')) };
+        Ok(match kind {
+            BackendKind::Local => Self { service: Box::new(folder::Folder(base.into())), prefix: "".into() },
+            #[cfg(feature = "clouds")]
+            BackendKind::S3 => remote(Box::new(clouds::S3::open(lookup)?)),
+            #[cfg(feature = "clouds")]
+            BackendKind::Azurerm => remote(Box::new(clouds::Azure::open(lookup)?)),
+            #[cfg(feature = "clouds")]
+            BackendKind::Gcs => remote(Box::new(clouds::Gcs::open(lookup)?)),
+            #[cfg(not(feature = "clouds"))]
+            _ => remote(no_clouds::open(lookup)?),
+        })
     }
 
     /// Names an object in messages, without any secret.

@@ -168,7 +168,9 @@ impl Run<'_> {
             }
             (Next::PlanAgain, _) => self.plan_again(planned, result),
             (Next::Apply, Some(planned)) => execute::run(pipeline, planned, options, result),
-            (Next::StoreOrder, Some(planned)) => execute::with_retries(pipeline, planned, options, result).map(drop),
+            (Next::StoreOrder, Some(planned)) => {
+                execute::with_retries(pipeline, planned, options, result, &|| {}).map(drop)
+            }
             _ => return false,
         };
         if let Err(error) = &outcome {

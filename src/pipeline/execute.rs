@@ -3,13 +3,15 @@
 mod closing;
 mod events;
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::Result;
 
+use self::closing::Early;
 use self::events::Reporter;
 use crate::diagnose;
-use crate::driver::{Applied, Plan, Planned, Progress};
+use crate::driver::{Applied, Meanwhile, Plan, Planned, Progress};
 use crate::host::{cancel, console};
 use crate::model::plan::Step;
 use crate::model::{Category, StackResult, Status};
@@ -20,14 +22,20 @@ const RETRIES: [Duration; 2] = [Duration::from_secs(5), Duration::from_secs(20)]
 
 /// Applies the plan, then plans the stack again to prove it clean.
 pub fn run(pipeline: &Pipeline, planned: &dyn Planned, options: &Options, result: &mut StackResult) -> Result<()> {
-    let _span = tracing::debug_span!("apply", stack = %result.name).entered();
-    let progress = with_retries(pipeline, planned, options, result)?;
+    let span = tracing::debug_span!("apply", stack = %result.name);
+    let (_entered, early) = (span.enter(), OnceLock::new());
+    let plan_early = || {
+        if options.limit() > 1 {
+            early.get_or_init(|| span.in_scope(|| Early::plan(pipeline, planned, options)));
+        }
+    };
+    let progress = with_retries(pipeline, planned, options, result, &plan_early)?;
     result.status = Status::Applied;
-    let mut proof = closing::plan(pipeline, planned.plan(), options);
+    let closing_plan = || plan::again(pipeline, planned.plan(), options, None);
+    let mut proof = early.into_inner().flatten().and_then(|early| early.confirm(planned)).map_or_else(closing_plan, Ok);
     // A refresh may spell a new object's values otherwise than its creation did. The exports follow that once.
     if proof.as_ref().is_ok_and(|proof| proof.changes.is_empty() && !proof.wiring.is_empty()) {
-        proof = store_exports(pipeline, planned.plan(), options, &progress)
-            .and_then(|()| closing::plan(pipeline, planned.plan(), options));
+        proof = store_exports(pipeline, planned.plan(), options, &progress).and_then(|()| closing_plan());
     }
     closing::judge(proof.map_err(|error| diagnose::failure(&pipeline.workspace.catalog, &error)), &progress, result)
 }
@@ -38,11 +46,12 @@ pub fn with_retries(
     planned: &dyn Planned,
     options: &Options,
     result: &mut StackResult,
+    meanwhile: Meanwhile,
 ) -> Result<Progress> {
     let (mut progress, catalog) = (Progress::default(), &pipeline.workspace.catalog);
     let apply = |planned: &dyn Planned, progress: &mut Progress| {
         let reporter = Reporter::new(&pipeline.log, planned);
-        let applied = planned.apply(progress, &|event| reporter.report(event));
+        let applied = planned.apply(progress, &|event| reporter.report(event), meanwhile);
         applied.inspect(|applied| reporter.finish(applied.engine.is_err()))
     };
     let mut applied = apply(planned, &mut progress)?;
@@ -93,5 +102,9 @@ fn store_exports(pipeline: &Pipeline, applied: &Plan, options: &Options, progres
     let mut result = StackResult::new(&applied.stack.name, Status::Skipped);
     let planned = plan_like(pipeline, applied, options, progress, &mut result)?;
     // A change that nobody has seen is never applied.
-    if result.changes.is_empty() { with_retries(pipeline, &*planned, options, &mut result).map(drop) } else { Ok(()) }
+    if result.changes.is_empty() {
+        with_retries(pipeline, &*planned, options, &mut result, &|| {}).map(drop)
+    } else {
+        Ok(())
+    }
 }

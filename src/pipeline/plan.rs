@@ -15,7 +15,7 @@ use crate::driver::{Plan, PlanRequest, Planned, Purpose};
 use crate::engine::redact;
 use crate::model::focus::Focus;
 use crate::model::words::{count, some_of, word};
-use crate::model::{Action, Change, Outputs, Stack, StackResult, Status};
+use crate::model::{Action, Change, Outputs, Stack, StackResult, States, Status};
 use crate::schedule::because;
 use crate::state::layout::Move;
 
@@ -58,12 +58,13 @@ pub fn ungated(
     run(pipeline, stack, options, &request, result)
 }
 
-/// Plans a stack once more, from its states as they are now, and writes nothing.
-pub fn again(pipeline: &Pipeline, earlier: &Plan, options: &Options, result: &mut StackResult) -> Result<()> {
+/// Plans a stack once more, from `states` or else from those that are stored now, and writes nothing.
+pub fn again(pipeline: &Pipeline, earlier: &Plan, options: &Options, states: Option<&States>) -> Result<StackResult> {
     let (pins, installed) = (Some(&earlier.tools), earlier.installed.as_ref());
     let focus = Focus { targets: earlier.focus.targets.clone(), ..Focus::default() };
-    let request = PlanRequest { applying: false, pins, installed, focus, ..request(options, &earlier.stack) };
-    run(pipeline, earlier.stack.clone(), options, &request, result).map(drop)
+    let request = PlanRequest { applying: false, pins, installed, focus, states, ..request(options, &earlier.stack) };
+    let mut result = StackResult::default();
+    run(pipeline, earlier.stack.clone(), options, &request, &mut result).map(|_| result)
 }
 
 pub fn request(options: &Options, stack: &Stack) -> PlanRequest<'static> {
@@ -76,6 +77,7 @@ pub fn request(options: &Options, stack: &Stack) -> PlanRequest<'static> {
         pins: None,
         upstream: &NO_OUTPUTS,
         installed: None,
+        states: None,
         on_hcl: &|_, _| {},
     }
 }

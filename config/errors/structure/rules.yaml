@@ -38,6 +38,20 @@
   fix: Check the identity's permissions and what the account has enabled; `y-iac doctor` says which identity it is.
   runbook: wrong-credentials
 
+- id: usual-account
+  category: auth
+  owner: cloud
+  when: { class: [account], provider: *any }
+  fix: The account usually lacks something that its owner must first enable, accept or verify. The error names it.
+  runbook: wrong-credentials
+
+- id: usual-network
+  category: network
+  owner: cloud
+  when: { class: [network], provider: *any }
+  fix: The request usually did not reach its service. Check the address, and any proxy or firewall on the way.
+  runbook: limits
+
 # Until a provider has its client, it has sent nothing about any entry.
 - id: usual-sign-in
   category: auth
@@ -72,6 +86,23 @@
   retry: ['etcdserver: leader changed']
   fix: The service usually recovers. Run it again; if it recurs, read the service's status page.
   runbook: limits
+
+# A retry would replace the object, which the failure has tainted.
+- id: usual-unseen
+  category: conflict
+  owner: cloud
+  when: { class: [unseen], provider: *any, operation: [write, read, delete, none] }
+  fix: The cloud does not show an object or a change that it accepted, usually for a short time. Look for it there, then plan again.
+  runbook: limits
+
+# The provider itself refuses, and names the argument that would let it go on.
+- id: usual-protected
+  category: yaml
+  owner: yaml
+  signs: ['\b(deletion_protection|deletion_policy|force_destroy|force_delete|skip_final_snapshot)\b']
+  when: { provider: *any, operation: [delete], class: [invalid, used, none] }
+  fix: If the object is meant to go, first apply a change to the argument that the error names.
+  runbook: decommissioning
 
 - id: usual-exists
   category: conflict
@@ -117,6 +148,18 @@
   fix: The object's present state usually forbids this. Look at it in the cloud, then apply again.
   runbook: dependency-errors
 
+# An ID that the user gives is checked at its argument, and a data source that finds nothing is a lookup.
+- id: usual-misread
+  category: provider
+  owner: platform
+  signs:
+    - 'parsing segment |the segment at position|number of segments didn.t match|ID was missing the|ID contained more segments|(?i:cannot parse Azure ID|unexpected format (of|for) ID)'
+    - '\breading .*: (empty result|too many results: .*)$'
+  unless: 'can ?not parse "[a-z]+_'
+  when: { class: [invalid, missing, none], operation: [write, read, delete, none], source: [block] }
+  fix: The provider usually misreads what the API or the state holds. If the entry gives that ID, check it; otherwise pin the last version that worked.
+  runbook: bad-release
+
 - id: usual-not-deletable
   category: conflict
   owner: cloud
@@ -124,11 +167,29 @@
   fix: The object's present state usually forbids its deletion. Put right what the error names, then apply again.
   runbook: dependency-errors
 
+# A provider says "reading" of a file that the entry names, too.
+- id: usual-file
+  category: yaml
+  owner: yaml
+  signs: ['\b(open|stat|lstat) \S+: (no such file|The system cannot find)']
+  when: { class: [missing], provider: *any }
+  fix: Check the path that the error names, and that the file exists before the plan.
+  runbook: yaml-errors
+
 - id: usual-gone
   category: conflict
   owner: cloud
   when: { class: [missing], operation: [read], source: [block] }
-  fix: The object was usually deleted outside the stack, or is hidden from this identity. Look for it in the cloud, then plan again.
+  fix: &gone The object was usually deleted outside the stack, or is hidden from this identity. Look for it in the cloud, then plan again.
+  runbook: dependency-errors
+
+# Without an address, the status tells a refresh from a data source, which mostly words its own error.
+- id: usual-not-read
+  category: conflict
+  owner: cloud
+  unless: '\bdata\.'
+  when: { class: [missing], operation: [read], source: [none], status: [404], provider: [aws, azure, google] }
+  fix: *gone
   runbook: dependency-errors
 
 - id: usual-hidden
@@ -164,10 +225,29 @@
 - id: usual-unfinished
   category: conflict
   owner: cloud
-  signs: ['(?i)^(\* \S+ )?[^:]{0,30}(error:? )*\bwaiting (for|to|on) ']
+  signs: ['(?i)^(\* \S+ )?[^:]{0,30}(error:? )*\bwaiting (for|to|on) ', 'waiter state transitioned to (FAILED|Failure)', 'polling failed: the Azure API returned', 'Long running operation terminated with status']
   when: { class: [none], provider: [aws, azure, google, other] }
   fix: The cloud accepted the request and then failed to carry it out. Read the operation's log there, then apply again.
   runbook: limits
+
+# Before it calls an API, a provider checks the arguments, and names the one that it objects to.
+- id: usual-named-argument
+  category: yaml
+  owner: yaml
+  signs: ['`[a-z][a-z0-9_.]*`', '\b[a-z_]+\.\d+\.[a-z_]+', '^Error: "?[a-z]+(_[a-z0-9]+)+"?:? ']
+  when: { class: [none], provider: *any, operation: [lookup, none] }
+  fix: A value of the entry is the usual cause. Correct the argument that the error names.
+  runbook: yaml-errors
+
+# These come late, because a provider that cannot sign in also makes the engine call its configuration invalid.
+- id: usual-wiring
+  category: yaml
+  owner: yaml
+  signs:
+    - '^Error: (Provider configuration not present|Invalid provider configuration|Duplicate (required )?provider|Missing required provider|Provider type mismatch|Module is incompatible with)'
+    - '^Error: ((Variables|Function calls) not allowed|Value for undeclared variable|Moved object still exists|Ambiguous move|Resource type mismatch|Resource already managed|Iteration over (null|non-iterable)|Null (value|condition))'
+  fix: Correct what the error names.
+  runbook: yaml-errors
 
 - id: usual-declaration
   category: yaml

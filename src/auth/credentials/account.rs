@@ -6,11 +6,11 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use object_store::aws::{AwsAuthorizer, AwsCredential};
 use serde_json::Value as Json;
 
 use super::{Config, Found};
 use crate::host::process::Program;
+use crate::host::storage::{AwsCredential, sign_for_sts};
 use crate::host::{env, http, threads};
 use crate::model::text;
 
@@ -101,14 +101,12 @@ fn ask_sts(config: &Config, credential: &AwsCredential) -> Result<String> {
     for text in [&credential.key_id, &region].into_iter().chain(&credential.token) {
         anyhow::ensure!(
             text.bytes().all(|byte| byte.is_ascii_graphic()),
-            super::failure("the AWS access key, workspace token or region holds a space or a line break")
+            super::failure("the AWS access key, session token or region holds a space or a line break")
                 .fix("Set it again without one.")
         );
     }
-    let mut signed = ::http::Request::post(url.as_str()).body(BODY.to_owned().into())?;
-    AwsAuthorizer::new(credential, "sts", &region).try_authorize(&mut signed, None)?;
     let mut request = http::Request::post("AWS STS", url.as_str()).body("application/x-www-form-urlencoded", BODY);
-    for (name, value) in signed.headers() {
+    for (name, value) in &sign_for_sts(credential, &region, url.as_str(), BODY)? {
         request = request.header(name.as_str(), value.to_str()?);
     }
     let reply = request.repeatable().send()?.ok()?.text().to_string();

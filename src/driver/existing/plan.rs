@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::open::Opened;
 use super::{Existing, Runner, open, outputs, unlocked};
-use crate::driver::{Applied, Hcl, Plan, PlanRequest, Planned, Progress};
+use crate::driver::{Applied, Hcl, Meanwhile, Plan, PlanRequest, Planned, Progress};
 use crate::engine::events::Event;
 use crate::engine::program::INSTALLING;
 use crate::engine::root::{Ending, Root};
@@ -20,7 +20,7 @@ use crate::host::scratch::Scratch;
 use crate::host::{console, disk, env};
 use crate::model::address::without_keys;
 use crate::model::stack::{LOCK_FILE, SINGLE_UNIT};
-use crate::model::{Address, Location, SourceMap, Stack, StackResult, State, States, tree};
+use crate::model::{Address, Location, SourceMap, Stack, StackResult, States, tree};
 use crate::state::unsaved;
 
 /// What planning has left in the user's folders is removed when this is dropped.
@@ -45,9 +45,16 @@ pub fn run(runner: &impl Runner, stack: Stack, request: &PlanRequest, result: &m
     let committed = checkout.locked_sources(&footprint);
     pins.retain(|source, _| !committed.contains(source));
     root.pin(pins)?;
+    let hcl = |root: &Root| Hcl {
+        given_variables: root.variable_files(),
+        ..Hcl::installed(root.work.clone(), work.path(), true)
+    };
+    // A wrapper may still write code, and names its variable files only as it plans.
+    if runner.wrapper().is_none() {
+        (request.on_hcl)(&stack, &hcl(&root));
+    }
     if runner.keeps_its_types(&footprint) && root.has_large_provider() {
-        let state: State = serde_json::from_slice(&root.pull().map_err(located)?).unwrap_or_default();
-        root.relay_large(state.resources.into_iter().map(|resource| resource.type_name).collect())?;
+        root.relay_large().map_err(located)?;
     }
 
     let flags = Vec::from_iter(stack.destroy.then(|| "-destroy".to_owned()).into_iter().chain(request.focus.flags()));
@@ -82,7 +89,7 @@ pub fn run(runner: &impl Runner, stack: Stack, request: &PlanRequest, result: &m
     let declared = footprint.main.iter().flat_map(|main| checkout.code.declarations(main));
     let locate = |location: Location| Location { file: checkout.written_as(&location.file), ..location };
     let plan = Plan {
-        hcl: Hcl { given_variables: root.variable_files(), ..Hcl::installed(root.work.clone(), work.path(), true) },
+        hcl: hcl(&root),
         locations: declared.map(|(address, span)| (address, locate(span.location()))).collect(),
         outputs: outputs::planned(&raw),
         focus: request.focus.clone(),
@@ -170,7 +177,7 @@ impl Planned for RootPlan {
         is_committed.then(|| Location { file: file.to_owned(), line: place.line.max(1), column: 1 })
     }
 
-    fn apply(&self, progress: &mut Progress, on_event: &dyn Fn(&Event)) -> Result<Applied> {
+    fn apply(&self, progress: &mut Progress, on_event: &dyn Fn(&Event), _: Meanwhile) -> Result<Applied> {
         let (Existing { workspace, log, .. }, stack) = (&self.existing, &self.plan.stack);
         let errored = || std::fs::read(workspace.root.join(stack.folder()).join("errored.tfstate")).ok();
         let before = errored();

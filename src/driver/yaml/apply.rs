@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 
 use super::plan::YamlPlan;
 use crate::diagnose;
-use crate::driver::{Applied, Plan, Planned, Progress};
+use crate::driver::{Applied, Meanwhile, Plan, Planned, Progress};
 use crate::engine::events::Event;
 use crate::engine::{redact, stack_plan};
 use crate::gate::scanner;
@@ -56,7 +56,7 @@ impl Planned for YamlPlan {
         self.journal = None;
     }
 
-    fn apply(&self, progress: &mut Progress, on_event: &dyn Fn(&Event)) -> Result<Applied> {
+    fn apply(&self, progress: &mut Progress, on_event: &dyn Fn(&Event), meanwhile: Meanwhile) -> Result<Applied> {
         let Plan { stack, raw, hcl, engine, installed, .. } = &self.plan;
         let journal = self.journal.as_ref().context("the stack was not planned against its journal")?;
         // The engine itself refuses a plan whose journal has moved on, but it knows nothing of the units.
@@ -84,7 +84,13 @@ impl Planned for YamlPlan {
             progress.all_recorded();
         }
 
-        let stored = self.store(journal, unsaved.as_deref(), progress, applied.is_err());
+        let has_arrivals = self.plan.moves.iter().any(|one| one.foreign.is_some());
+        let stored = std::thread::scope(|scope| {
+            if applied.is_ok() && unsaved.is_none() && !has_arrivals {
+                scope.spawn(meanwhile);
+            }
+            self.store(journal, unsaved.as_deref(), progress, applied.is_err())
+        });
         let applied = applied.or_else(|error| match self.explain(&error).id.as_deref() {
             Some("stale-plan") => Err(overtaken(&stack.name).into()),
             _ => unmended(error),
@@ -96,8 +102,8 @@ impl Planned for YamlPlan {
             (applied, _) => applied,
         };
         // After a failure the engine may have saved nothing, and then the objects are still only where they were.
-        let has_arrivals = engine.is_ok() && self.plan.moves.iter().any(|one| one.foreign.is_some());
-        let stored = stored.and_then(|_| if has_arrivals { self.yaml.finish_handover(stack) } else { Ok(()) });
+        let has_arrived = has_arrivals && engine.is_ok();
+        let stored = stored.and_then(|_| if has_arrived { self.yaml.finish_handover(stack) } else { Ok(()) });
         Ok(Applied { engine, stored, repeatable: true, notes: Vec::new() })
     }
 

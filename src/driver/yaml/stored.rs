@@ -21,6 +21,9 @@ use crate::workspace::Workspace;
 
 /// Reads the stack's states at a moment when no apply holds a lock on one.
 pub fn unlocked(state: &StackState, request: &PlanRequest, wait: &Wait, result: &mut StackResult) -> Result<Snapshot> {
+    if let Some(states) = request.states {
+        return Ok(Snapshot { states: states.clone(), ..Snapshot::default() });
+    }
     let (mut released, mut abandoned) = (BTreeSet::new(), BTreeSet::new());
     loop {
         // A state that is being written may not be readable, and its lock says why.

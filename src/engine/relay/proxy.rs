@@ -1,8 +1,11 @@
 //! Passing gRPC calls from the engine to a provider.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::Sender;
+use std::time::Duration;
 
 use anyhow::Result;
 use bytes::Bytes;
@@ -11,7 +14,10 @@ use h2::server::SendResponse;
 use h2::{Reason, RecvStream, SendStream};
 use http::{HeaderMap, HeaderValue, Request, Response};
 use tokio::net::{UnixListener, UnixStream};
+use tokio::sync::{OnceCell, SetOnce};
+use tokio::task::JoinSet;
 
+use super::provider::{Ending, Provider};
 use super::trim::Schemas;
 use crate::host::disk;
 
@@ -19,10 +25,63 @@ use crate::host::disk;
 const WINDOW: u32 = 1 << 26;
 
 pub struct Route {
-    pub provider: PathBuf,
+    provider: Arc<Provider>,
     /// The folder for trimmed schemas.
-    pub kept: PathBuf,
-    pub words: BTreeSet<String>,
+    kept: PathBuf,
+    words: BTreeSet<String>,
+    ends: Sender<Ending>,
+    /// Whether the provider has had a call that may have changed it.
+    used: AtomicBool,
+}
+
+/// The provider's side of one connection of the engine's.
+#[derive(Default)]
+struct Upstream {
+    client: OnceCell<SendRequest<Bytes>>,
+    connected: SetOnce<SendRequest<Bytes>>,
+}
+
+/// What a call means for the provider's process.
+#[derive(Debug, PartialEq)]
+enum Effect {
+    /// It only waits for what the provider may print or ask, so it is no reason to start one.
+    Listens,
+    Asks,
+    Ends,
+    Uses,
+}
+
+impl Effect {
+    fn of(path: &str) -> Self {
+        match path.rsplit('/').next().unwrap_or_default() {
+            "StreamStdio" | "StartStream" => Self::Listens,
+            "Shutdown" => Self::Ends,
+            "GetMetadata" | "GetFunctions" | "PrepareProviderConfig" => Self::Asks,
+            method if method.starts_with("Validate") || Schemas::asked_by(path).is_some() => Self::Asks,
+            _ => Self::Uses,
+        }
+    }
+}
+
+impl Route {
+    pub fn new(provider: Arc<Provider>, kept: &Path, words: BTreeSet<String>, ends: Sender<Ending>) -> Self {
+        Self { provider, kept: kept.to_owned(), words, ends, used: false.into() }
+    }
+}
+
+impl Upstream {
+    async fn connect(&self, provider: Arc<Provider>) -> Result<SendRequest<Bytes>> {
+        let connect = async || {
+            let socket = tokio::task::spawn_blocking(move || provider.socket()).await??;
+            let mut builder = h2::client::Builder::new();
+            builder.initial_window_size(WINDOW).initial_connection_window_size(WINDOW);
+            let (client, traffic) = builder.handshake(UnixStream::connect(socket).await?).await?;
+            tokio::spawn(traffic);
+            let _ = self.connected.set(client.clone());
+            Ok(client)
+        };
+        self.client.get_or_try_init(connect).await.cloned()
+    }
 }
 
 pub async fn serve(listener: std::os::unix::net::UnixListener, route: Arc<Route>) -> Result<()> {
@@ -34,39 +93,56 @@ pub async fn serve(listener: std::os::unix::net::UnixListener, route: Arc<Route>
 }
 
 async fn connection(socket: UnixStream, route: Arc<Route>) -> Result<()> {
-    let mut client = h2::client::Builder::new();
-    client.initial_window_size(WINDOW).initial_connection_window_size(WINDOW);
-    let (provider, traffic) = client.handshake(UnixStream::connect(&route.provider).await?).await?;
-    tokio::spawn(traffic);
     let mut server = h2::server::Builder::new();
     let mut engine =
         server.initial_window_size(WINDOW).initial_connection_window_size(WINDOW).handshake(socket).await?;
+    // The calls end with the connection, or one that still listens would take the next engine's lines.
+    let (upstream, mut calls) = (Arc::new(Upstream::default()), JoinSet::new());
     while let Some(accepted) = engine.accept().await {
         let (request, mut reply) = accepted?;
-        let (provider, route) = (provider.clone(), route.clone());
-        tokio::spawn(async move {
-            if call(request, &mut reply, provider, &route).await.is_err() {
+        let (upstream, route) = (upstream.clone(), route.clone());
+        calls.spawn(async move {
+            if call(request, &mut reply, &upstream, &route).await.is_err() {
+                // If the provider has crashed, this process ends first, and the engine then knows it for a crash.
+                tokio::time::sleep(Duration::from_secs(1)).await;
                 reply.send_reset(Reason::INTERNAL_ERROR);
             }
         });
+        while calls.try_join_next().is_some() {}
     }
     Ok(())
+}
+
+fn answer(reply: &mut SendResponse<Bytes>, message: Vec<u8>) -> Result<()> {
+    let head = Response::builder().header("content-type", "application/grpc").body(())?;
+    let mut body = reply.send_response(head, false)?;
+    body.send_data(message.into(), false)?;
+    let status = (http::HeaderName::from_static("grpc-status"), HeaderValue::from_static("0"));
+    Ok(body.send_trailers(HeaderMap::from_iter([status]))?)
 }
 
 async fn call(
     request: Request<RecvStream>,
     reply: &mut SendResponse<Bytes>,
-    provider: SendRequest<Bytes>,
+    upstream: &Upstream,
     route: &Route,
 ) -> Result<()> {
     let schemas = Schemas::asked_by(request.uri().path());
     if let Some(message) = schemas.and_then(|schemas| std::fs::read(route.kept.join(schemas.file())).ok()) {
-        let mut body =
-            reply.send_response(Response::builder().header("content-type", "application/grpc").body(())?, false)?;
-        body.send_data(message.into(), false)?;
-        let status = (http::HeaderName::from_static("grpc-status"), HeaderValue::from_static("0"));
-        return Ok(body.send_trailers(HeaderMap::from_iter([status]))?);
+        return answer(reply, message);
     }
+    let provider = match Effect::of(request.uri().path()) {
+        Effect::Listens => upstream.connected.wait().await.clone(),
+        Effect::Ends if !route.used.load(Ordering::SeqCst) => {
+            route.ends.send(Ending::Returned)?;
+            // An empty message is its five bytes of framing.
+            return answer(reply, vec![0; 5]);
+        }
+        effect => {
+            route.used.fetch_or(effect == Effect::Uses, Ordering::SeqCst);
+            upstream.connect(route.provider.clone()).await?
+        }
+    };
 
     let (head, body) = request.into_parts();
     let (response, upstream) = provider.ready().await?.send_request(Request::from_parts(head, ()), false)?;
@@ -109,5 +185,26 @@ async fn pass(mut from: RecvStream, mut to: SendStream<Bytes>) -> Result<()> {
     match from.trailers().await? {
         Some(trailers) => Ok(to.send_trailers(trailers)?),
         None => Ok(to.send_data(Bytes::new(), true)?),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Effect;
+
+    #[test]
+    fn a_call_that_is_not_known_to_leave_the_provider_alone_uses_it() {
+        for (path, effect) in [
+            ("/tfplugin5.Provider/GetSchema", Effect::Asks),
+            ("/tfplugin6.Provider/ValidateResourceConfig", Effect::Asks),
+            ("/plugin.GRPCStdio/StreamStdio", Effect::Listens),
+            ("/plugin.GRPCController/Shutdown", Effect::Ends),
+            ("/tfplugin5.Provider/Configure", Effect::Uses),
+            ("/tfplugin6.Provider/ConfigureProvider", Effect::Uses),
+            ("/tfplugin5.Provider/Stop", Effect::Uses),
+            ("/tfplugin7.Provider/Unheard", Effect::Uses),
+        ] {
+            assert_eq!(Effect::of(path), effect, "{path}");
+        }
     }
 }

@@ -11,6 +11,7 @@ use super::{Claim, Root, call, lock_file_in};
 use crate::engine::providers::{add_words_of, large_program, wants_relays};
 use crate::engine::{cache, relay};
 use crate::host::disk;
+use crate::model::State;
 use crate::model::provider::locked_versions;
 use crate::model::stack::LOCK_FILE;
 
@@ -60,12 +61,13 @@ impl Root {
         wants_relays() && packages.any(|package| large_program(&package).is_some())
     }
 
-    /// Puts a relay in front of each large provider, for the types that the code names and for `words`.
+    /// Puts a relay in front of each large provider, for the types that the code or the state names.
     ///
     /// The relays are installed in a private copy of the data folder. The lock file gains their checksums for as
     /// long as the run lasts, and loses none.
-    pub fn relay_large(&mut self, mut words: BTreeSet<String>) -> Result<()> {
+    pub fn relay_large(&mut self) -> Result<()> {
         self.claim_lock_file()?;
+        let (mut words, mut relays) = (BTreeSet::new(), Vec::new());
         for folder in self.installed_modules().into_values().chain([self.work.clone()]) {
             add_words_of(disk::children(&folder), &mut words)?;
         }
@@ -85,13 +87,17 @@ impl Root {
                 let folder = self.scratch.join("relays").join(&source);
                 let program = relay::install(&folder, package.canonicalize()?.join(&name), words.clone())?;
                 lock = cache::with_hash(&lock, &source, &launcher(&place, &name.to_string_lossy(), &program)?);
+                relays.push(folder);
             }
         }
         self.lock = Some(lock);
         // A relay cannot read an encrypted exchange. The sockets are the user's alone.
         let env = [("TF_DATA_DIR", &*copy.to_string_lossy()), ("TF_DISABLE_PLUGIN_TLS", "1")];
         self.relays = env.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
-        Ok(())
+        // Only now, because `state pull` checks each provider's checksum, though it starts none.
+        let state: State = serde_json::from_slice(&self.pull()?).unwrap_or_default();
+        let types = state.resources.into_iter().map(|resource| resource.type_name).collect();
+        relays.iter().try_for_each(|folder| relay::add_words(folder, &types))
     }
 }
 

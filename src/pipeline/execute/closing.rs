@@ -2,15 +2,31 @@
 
 use anyhow::Result;
 
-use crate::driver::{Plan, Progress};
+use crate::driver::{Planned, Progress};
 use crate::model::plan::Step;
 use crate::model::words::some_of;
-use crate::model::{Action, Category, Change, Failure, Owner, StackResult, Status};
-use crate::pipeline::{Options, Pipeline};
+use crate::model::{Action, Category, Change, Failure, Owner, StackResult, States, Status};
+use crate::pipeline::{Options, Pipeline, plan};
 
-pub fn plan(pipeline: &Pipeline, applied: &Plan, options: &Options) -> Result<StackResult> {
-    let mut proof = StackResult::default();
-    crate::pipeline::plan::again(pipeline, applied, options, &mut proof).map(|()| proof)
+/// A closing plan that was made while the result was still being stored.
+pub struct Early {
+    from: States,
+    proof: StackResult,
+}
+
+impl Early {
+    pub fn plan(pipeline: &Pipeline, applied: &dyn Planned, options: &Options) -> Option<Self> {
+        let from = applied.states_now()?;
+        let proof = plan::again(pipeline, applied.plan(), options, Some(&from)).ok()?;
+        Some(Self { from, proof })
+    }
+
+    /// It counts only if the units now hold what it started from.
+    pub fn confirm(self, applied: &dyn Planned) -> Option<StackResult> {
+        let now = applied.states_now()?;
+        let is_same = now.values().zip(self.from.values()).all(|(now, then)| now.stores_the_same(then));
+        (is_same && now.keys().eq(self.from.keys())).then_some(self.proof)
+    }
 }
 
 pub fn judge(proof: Result<StackResult, Failure>, progress: &Progress, result: &mut StackResult) -> Result<()> {

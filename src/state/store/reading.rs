@@ -30,6 +30,7 @@ pub struct Reading {
 }
 
 /// A stack's states as they truly are: with the result of an apply that is still in the journal.
+#[derive(Default)]
 pub struct Snapshot {
     pub states: States,
     pub locks: Vec<Lock>,

@@ -10,6 +10,7 @@ mod language;
 mod order;
 mod property;
 mod reference;
+mod relay;
 mod review;
 mod size;
 mod small_changes;

@@ -127,3 +127,26 @@ fn an_object_that_both_have_changed_leaves_the_journal_open_until_someone_choose
         assert_eq!(inputs(&sandbox), [kept, "old"]);
     }
 }
+
+#[test]
+fn a_closing_plan_made_during_the_storing_counts_only_for_what_the_units_then_hold() {
+    let sandbox = Sandbox::new();
+    let unit = sandbox.beside("state/app/terraform_data/terraform.tfstate");
+    // The journal closes only after the second plan, and something else then writes the unit.
+    let script = format!(
+        r#"[[ $1 == show ]] && echo >> $HOME/plans
+if [[ $2 == push && -e {unit} ]] && grep -q .journal backend.tf.json; then
+  until (( $(wc -l < $HOME/plans) >= 2 )); do sleep 0.1; done
+  "$real" "$@" && sed -i "s/\"stored\"/\"$WRITTEN\"/" {unit}
+  exit
+fi"#,
+        unit = unit.display()
+    );
+    for (written, plans, is_clean) in [("stored", 2, true), ("other", 3, false)] {
+        let _ = std::fs::remove_dir_all(sandbox.beside("state"));
+        sandbox.before("tofu", &script.replace("$WRITTEN", written)).write("../home/plans", "");
+        let run = sandbox.stack("app", "terraform_data:\n  it: { input: stored }\n").apply();
+        assert_eq!(sandbox.read("../home/plans").lines().count(), plans, "{}", run.text());
+        assert_eq!(run.stack("app")["clean_after_apply"], is_clean, "{}", run.text());
+    }
+}

@@ -9,9 +9,10 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::entra::{self, Cloud, Identity};
-use super::lookup::Lookup;
-use super::wire::{self, Fresh, Reply};
-use super::{Object, Service, Unsupported};
+use super::wire::{self, Reply};
+use crate::host::storage::fresh::Fresh;
+use crate::host::storage::lookup::Lookup;
+use crate::host::storage::{Object, Service, Unsupported};
 use crate::model::text::url_encode;
 
 pub struct Azure {

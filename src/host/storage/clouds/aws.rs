@@ -6,9 +6,10 @@ use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey, AwsAuthorizer, AwsCr
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::Unsupported;
-use super::lookup::Lookup;
-use super::wire::{self, Fresh, Reply};
+use super::wire::{self, Reply};
+use crate::host::storage::Unsupported;
+use crate::host::storage::fresh::Fresh;
+use crate::host::storage::lookup::Lookup;
 use crate::host::{env, mask};
 
 /// The backend's role if it has one, else the environment's identity.
@@ -166,4 +167,11 @@ pub fn custom_endpoint(lookup: &Lookup, service: &str, old_option: &str) -> Opti
     let url = lookup.option(&format!("endpoints.{service}")).or_else(|| lookup.get(old_option, &vars))?;
     let url = url.trim_end_matches('/');
     Some(if url.contains("://") { url.to_owned() } else { format!("https://{url}") })
+}
+
+/// The headers of a POST to STS.
+pub fn sign_for_sts(credential: &AwsCredential, region: &str, url: &str, body: &str) -> Result<http::HeaderMap> {
+    let mut signed = http::Request::post(url).body(body.to_owned().into())?;
+    AwsAuthorizer::new(credential, "sts", region).try_authorize(&mut signed, None)?;
+    Ok(signed.into_parts().0.headers)
 }

@@ -5,10 +5,11 @@ use http::Method;
 use object_store::azure::{AzureCredential, MicrosoftAzureBuilder};
 use serde_json::Value as Json;
 
-use super::lookup::Lookup;
-use super::{Unsupported, wire};
+use super::wire;
 use crate::host::env::{self, Vars};
 use crate::host::process::Program;
+use crate::host::storage::Unsupported;
+use crate::host::storage::lookup::Lookup;
 use crate::model::text::url_encode;
 
 pub const STORAGE: &str = "https://storage.azure.com";

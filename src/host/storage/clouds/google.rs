@@ -5,9 +5,10 @@ use http::Method;
 use object_store::gcp::GoogleCloudStorageBuilder;
 use serde_json::{Value as Json, json};
 
-use super::Unsupported;
-use super::lookup::Lookup;
-use super::wire::{self, Fresh};
+use super::wire::{self};
+use crate::host::storage::Unsupported;
+use crate::host::storage::fresh::Fresh;
+use crate::host::storage::lookup::Lookup;
 use crate::host::{env, mask};
 
 const SCOPE: &str = "https://www.googleapis.com/auth/cloud-platform";

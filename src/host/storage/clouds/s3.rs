@@ -9,9 +9,11 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use super::aws::{aws_endpoint, custom_endpoint};
-use super::lookup::Lookup;
-use super::wire::{Fresh, Reply};
-use super::{Object, Service, aws, wire};
+use super::wire::Reply;
+use super::{aws, wire};
+use crate::host::storage::fresh::Fresh;
+use crate::host::storage::lookup::Lookup;
+use crate::host::storage::{Object, Service};
 use crate::host::threads;
 use crate::model::Time;
 

@@ -5,9 +5,11 @@ use http::Method;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::lookup::Lookup;
-use super::wire::{Fresh, Reply};
-use super::{Object, Service, google, wire};
+use super::wire::Reply;
+use super::{google, wire};
+use crate::host::storage::fresh::Fresh;
+use crate::host::storage::lookup::Lookup;
+use crate::host::storage::{Object, Service};
 use crate::model::Time;
 use crate::model::text::url_encode;
 

@@ -1,7 +1,7 @@
-//! Requests, replies and short-lived credentials, as the three clouds share them.
+//! Requests and replies, as the three clouds share them.
 
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use http::{HeaderMap, Method};
@@ -9,7 +9,7 @@ use object_store::client::{HttpRequest, HttpRequestBody};
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
-use crate::host::{http as net, mask, threads};
+use crate::host::{http as net, mask};
 use crate::model::text::url_encode;
 use crate::model::{Category, Failure, Owner, text};
 
@@ -142,26 +142,6 @@ pub fn form(url: &str, fields: &[(&str, &str)]) -> Result<HttpRequest> {
 pub fn read_secret(path: &str) -> Result<String> {
     let bytes = std::fs::read(path).map_err(|error| denied(format!("cannot read {path}: {error}")))?;
     Ok(text::decode(&bytes).trim().to_owned())
-}
-
-/// A credential that is fetched on first use, and again before it can have expired.
-pub struct Fresh<T> {
-    fetch: Box<dyn Fn() -> Result<T> + Send + Sync>,
-    held: Mutex<Option<(Instant, Arc<T>)>>,
-}
-
-impl<T> Fresh<T> {
-    pub fn new(fetch: impl Fn() -> Result<T> + Send + Sync + 'static) -> Self {
-        Self { fetch: Box::new(fetch), held: Mutex::default() }
-    }
-
-    pub fn get(&self) -> Result<Arc<T>> {
-        let mut held = threads::lock(&self.held);
-        match &*held {
-            Some((since, value)) if since.elapsed() < Duration::from_secs(240) => Ok(value.clone()),
-            _ => Ok(held.insert((Instant::now(), Arc::new((self.fetch)()?))).1.clone()),
-        }
-    }
 }
 
 /// Asks one of `object_store`'s credential providers.
