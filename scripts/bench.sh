@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Times Y-IaC beside its peers in one run, on loopback.
-# Usage: bench.sh [root] [latency] [size] [terragrunt] [scale] [includes] [report] [drift] [limits]
+# Usage: bench.sh [root] [size] [terragrunt] [latency] [scale] [includes] [report] [drift] [limits]
 # The part `release` compares applies with those of an earlier build, which Y_IAC_BASELINE names.
 set -euo pipefail
 # shellcheck source=scripts/lib.sh
@@ -132,7 +132,8 @@ bench_limits() {
 
 echo "| Work | Y-IaC | Beside | Its time | Y-IaC's time / its time |"
 echo "|---|---|---|---|---|"
-(($#)) || set -- root latency size terragrunt scale includes report drift limits
+# The parts with one round follow `root`, so that they meet a moto that has loaded its services.
+(($#)) || set -- root size terragrunt latency scale includes report drift limits
 for part; do
   "bench_$part"
 done
