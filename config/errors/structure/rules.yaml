@@ -56,7 +56,7 @@
 - id: usual-sign-in
   category: auth
   owner: cloud
-  signs: ['(?i)^(\* \S+ )?(error:? )*(building|configuring|(unable|failed) to (build|configure)) (\w+ ){0,3}(client|account|authorizer|provider)\b', 'Kubernetes cluster unreachable']
+  signs: ['(?i)^(\* \S+ )?(error:? )*(building|configuring|(unable|failed) to (build|configure)) (\w+ ){0,3}(client|account|authorizer|provider)\b', 'Kubernetes cluster unreachable', '(?i)^(error:? )*(could not|unable to|failed to) (decode|parse|read|load) (the )?(client (certificate|secret|key)|credentials)']
   when: { class: [invalid, missing, none], source: [block, none] }
   fix: The provider could not sign in. Check its credentials and its address; `y-iac doctor` says where each came from.
   runbook: wrong-credentials
@@ -252,8 +252,10 @@
 - id: usual-declaration
   category: yaml
   owner: yaml
-  signs: ['^Error: (Invalid|Unsupported|Missing|Duplicate) ', '^Error: [^:]+ is invalid: ', 'module \S+ \S+ is not a valid (argument|parameter|output)']
-  unless: '(?i)state|plugin|provider|\bplan\b|backend|workflow'
+  signs:
+    - '^Error: (Invalid|Unsupported|Missing|Duplicate) |^Error: [^:]+ is invalid: |module \S+ \S+ is not a valid (argument|parameter|output)'
+    - '^Error: .*\b((must|cannot|can.t|can only|may not) be (set|specified|configured|used|provided|empty|one of)|must not be|is required|no longer supported|conflicts with|mutually exclusive)'
+  unless: '(?i)\b(state|provider|plan|backend|workflow|credentials?|token|init\w*)\b|plugins? (schema|cache|protocol)'
   when: { class: [invalid], provider: [none] }
   fix: Correct what the error names.
   runbook: yaml-errors

@@ -85,8 +85,8 @@ classes:
       - "(?i)(unmarshall?ing|decoding|deserializing|parsing) (the )?(\\w+ )?response|deserialization failed|missing error information|unexpected state '',"
   # The user's own JSON and YAML go through the same decoder as an answer.
   - name: bug
-    signs: ['cannot unmarshal \S+( \S+)? into Go (struct field|value)', 'parsing time .* cannot parse', 'json: unsupported (type|value)']
-    unless: '(?i)is invalid|invalid JSON|container.?definitions|polic(y|ies)|yaml|manifest|cannot be handled as|bad ?request|RFC3339'
+    signs: ['cannot unmarshal \S+( \S+)? into Go (struct field|value)', 'parsing time .* cannot parse', 'json: unsupported (type|value)', 'invalid character .{1,8} looking for beginning of value']
+    unless: '(?i)is invalid|invalid JSON|container.?definitions|polic(y|ies)|yaml|manifest|cannot be handled as|bad ?request|RFC3339|credentials|\bparsing|invalid value'
   # Only with azapi does the user choose the version of an API.
   - name: bug
     signs: ['InvalidApiVersion']
@@ -101,7 +101,7 @@ classes:
     unless: &rejects '\bInvalid(Parameter|Argument|Input|Value)|Validation(Error|Exception)|\bexpected \S+ to |must be'
   - name: quota
     signs:
-      - '(?i)quota|limit ?(exceeded|reached)|(reached|exceeded) (the|your|its) (\w+ ){0,3}(limit|maximum number)|(limit|maximum number of) .{0,60}(has been|was|is) (reached|exceeded)'
+      - '(?i)quota|limit ?(exceeded|reached)|(reached|exceeded) (\w+ ){0,4}(limit|max(imum)? (number|allowed))|(limit|maximum number of) .{0,60}(has been|was|is) (reached|exceeded)'
       - '(?i)insufficient ?(\w+ ?){0,3}(capacity|addresses)|out of (stock|capacity)|stockout|high demand|not enough (free |available )?(IP|capacity|resources)|resources? ?exhausted|IP_SPACE_EXHAUSTED'
       - 'Error code 8,|RESOURCE_EXHAUSTED|SubnetIsFull|OverconstrainedZonalAllocation|OverconstrainedAllocation'
     unless: 'resource_quota|\bexpected \S+ to |must be'
@@ -113,11 +113,12 @@ classes:
       - '(?i)not (\w+ )?(enabled|registered|available|supported) (for|on|in) (this|your|the current) (\w+ )??(subscription|tenant|organi[sz]ation)|not (enabled|available) (for|on|in) (this|your) (AWS )?(account|project)'
       - '(?i)(allow|white)-?listed|feature \S+ is not (enabled|registered)|FeatureNot(Enabled|Registered)|OfferRestricted|ProvisioningDisabled|provisioning is (restricted|disabled)|DisallowedByAzure|OrganizationsNotInUse|no default VPC'
       - '(?i)upgrade (to GitHub|your (plan|account|subscription))|requires? an? .{0,30}\blicen[sc]e|(no|not have an?) (\w+ ){0,3}licen[sc]e\b|not entitled|(API|service) (is not|has not been|must be) (enabled|activated)|enable (the )?(trusted|service) access|org(anization)? policy'
+      - '(?i)\bnot (yet )?(eligible|onboarded|entitled|enrolled)\b|not enabled for (the )?consumer|\b(requires?|needs?|only available (for|in|with)) .{0,60}\b(enterprise|premium|paid|plus) (plan|edition|subscription)|not owned by (the current|this|your) account'
     unless: '(?i)(storage|service|automation|batch|cosmos ?db|database) account( \S+)? (is|has|was|must)'
   - name: denied
     statuses: [401, 402, 403, 407]
     signs:
-      - '(?i)access ?(is )?denied|permission ?denied|unauthori[sz]ed|unauthenticated|not authori[sz]ed|insufficient ?(\w+ )?(privileges|permissions?|scopes)|(lacks?|missing) (\w+ ){0,3}permissions?\b|(verify|ensure|check) that you have (\w+ )?permission'
+      - '(?i)access ?(is )?denied|permission ?denied|unauthori[sz]ed|unauthenticated|not authori[sz]ed|insufficient ?(\w+ )?(privileges|permissions?|scopes)|(lacks?|missing) (\w+ ){0,3}permissions?\b|(verify|ensure|check|make sure) .{0,160}\b(has|have|granted) (\w+ ){0,4}(permissions?|access)\b'
       - '(?i)(does not|doesn.t|do not|don.t) have (\w+ ){0,3}(permission|access)|authentication (failed|required|error)|(failed|unable) to (authenticate|log ?in)|login failed|(token|credentials?) (\w+ ){0,2}(expired|invalid)|invalid (\w+ )?(token|credentials)|oauth2: |: forbidden$'
       - 'Error code (7|16),|Code: 40[13]\.|InvalidCredentials|Forbidden(Exception|Error)|OptInRequired|SubscriptionRequired|PendingVerification|(?i:(subscription|account) is not (allowed|enabled|registered|subscribed)|billing (account .{0,60})?(is not|is disabled|must be enabled))'
     # A file on the runner is not the cloud's, and a role that an entry passes to a service is the entry's choice.
@@ -141,17 +142,20 @@ classes:
   - name: unseen
     signs:
       - '(?i)couldn.t find resource \(\d+ retries\)|eventual(ly)? consisten|waiting for .*: (couldn.t find resource|empty result)$'
-      - '(?i)(\bafter (its )?(creat|updat)\w+|(newly|just)[ -]created):? .*(not ?found|\b404\b|does not exist|couldn.t find)'
+      - '(?i)(\bafter (its )?(creat|updat)\w+|(newly|just)[ -]created):? .*(not ?found|\b404\b|does not exist|couldn.t find)|not found after\b'
+      - '(?i)^(error:? )*creating [^:]*: (error )?(trying to read|reading|retrieving) [^:]*state: .*\b404\b'
+      # Google makes a service's own account on first use.
+      - '\bservice-\d+@\S+\.gserviceaccount\.com (does not exist|not found)'
     # Azure polls "after Create" for the outcome, which may be that a reference is wrong.
     unless: 'polling after'
   - name: exists
     signs:
-      - '(?i)already ?(exists?|in ?use|(been )?(taken|associated|attached|registered|created|enabled|owned|assigned|subscribed)|a member|present|scheduled for deletion)|there is already an?\b|has been taken|not idempotent'
+      - '(?i)already ?(exists?|in ?use|(been )?(taken|used|claimed|allocated|reserved|configured|associated|attached|registered|created|enabled|owned|assigned|subscribed)|a member|present|scheduled for deletion)|there is already an?\b|already (has|have|contains) |has been taken|not idempotent'
       - '(?i)\bname( \S+)? (is )?(not available|unavailable|taken)|NameNotAvailable|NameUnavailable|(same|this|that) name exists|soft.?deleted|recently deleted|DeletedRecently|in (a )?deleted (but recoverable )?state'
       - 'Error code 6,|\.Duplicate\b|Duplicate\w+(Exception)?:|[a-z]Exists(Exception|Fault)?:'
     unless: 'NotExists'
   - name: used
-    signs: ['[a-z]InUse|\bInUse', '(?i)\b(is|are|still|currently) (already )?(in use|being used|used by|referenced by|attached to)|still (using|uses?) |not empty|has dependen|dependent (object|resource)|depends? on it|has (\w+ ){0,2}(attached|associated|child|nested) |cannot be deleted (while|because|until|since|as)']
+    signs: ['[a-z]InUse|\bInUse', '(?i)\b(is|are|still|currently) (already )?(in use|being used|used by|referenced by|attached to)|still (using|uses?) |not empty|has dependen|dependent (object|resource)|depends? on it|has (\w+ ){0,2}(attached|associated|child|nested) |cannot be deleted (while|because|until|since|as)|\b(delete|remove|detach|undeploy|disable) (all|the) .{0,120}\b(first|before)\b']
   - name: workload
     signs: ['(?i)container failed to start|build failed|failed on loading user code|failure when processing extension|deployment circuit breaker|failed to roll ?out|failed to join the kubernetes cluster|(failed|failing) (its |the )?(health ?check|(startup|readiness|liveness) probe)']
   - name: slow
@@ -159,7 +163,7 @@ classes:
   - name: state
     signs:
       - '(Invalid|Incorrect)\w*(State|Status)(Fault|Exception)?\b|\b(CREATE|UPDATE|DELETE)_FAILED\b|ROLLBACK_(COMPLETE|FAILED)|FAILED_PRECONDITION|failedPrecondition|Error code 9,|(ResourceNot|Not)Ready(Exception|Fault)?:'
-      - '(?i)unexpected state|not in (an? |the )?(\w+|\S\w+\S|"") (state|status)|ProvisioningState.{0,5}Failed|(marked|scheduled) for deletion|pending deletion|in (an?|the) (error|failed|invalid|terminal|inconsistent) (\w+ )?state|precondition check failed'
+      - '(?i)unexpected state|not in (an? |the )?(\w+|\S\w+\S|"") (state|status)|ProvisioningState.{0,5}Failed|(marked|scheduled) for deletion|pending deletion|in (an?|the) (error|failed|invalid|terminal|inconsistent) (\w+ )?state|precondition check failed|(terminated|ended|finished) (with|in) (the )?(state|status)|(certificate|key|secret|trial|lease) (has |is )(expired|been revoked|disabled)'
       - '\bhas (the )?(status|state) "[A-Z]|\b(is|was) (currently |still )?in (the )?((state|status):? \S?[A-Z"]|\S+ (state|status)\b)|\b(in|from) (its|the|their) current (state|status)\b|\b[cC]urrent (state|status)( is|:) '
       - '(?i)\b(instance|cluster|server|database|machine|vm|key|version)( \S+)? is (currently )?(not (running|active)|stopped|deallocated|suspended|paused|destroyed)|(no|not (contain|have) any) (enabled|active|healthy) '
       - '(?i)field manager conflict|Apply failed with \d+ conflict'
