@@ -10,7 +10,7 @@ if [[ -z ${BENCH_WORK:-} ]]; then
   tools=$("$project/scripts/tools.sh")
   make_work_folder
   mkdir "$work/bin"
-  ln -s "$(binary)" "$work/bin/y-iac"
+  ln -s "$(binary debug)" "$work/bin/y-iac"
   moto=http://127.0.0.1:${BENCH_PORT:-45872}
   offline BENCH_WORK="$work" BENCH_ROUNDS="${BENCH_ROUNDS:-}" Y_IAC_BASELINE="${Y_IAC_BASELINE:+$(realpath "$Y_IAC_BASELINE")}" \
     PATH="$work/bin:$tools/bin:/usr/local/bin:/usr/bin:/bin" \

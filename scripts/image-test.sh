@@ -11,7 +11,7 @@ if ! command -v buildah >/dev/null || ! command -v debootstrap >/dev/null; then
   apt-get update -qq && apt-get install -y -qq buildah debootstrap
 fi
 tools=$("$project/scripts/tools.sh")
-ready=${Y_IAC_BIN:+$(binary)}
+ready=${Y_IAC_BIN:+$(binary debug)}
 cd "$project"
 make_work_folder
 kept=${CARGO_TARGET_DIR:-$project/target}/image

@@ -19,7 +19,7 @@ binary() { # its folder in target/, and flags for cargo
   local path=${Y_IAC_BIN:-}
   if [[ -z $path ]]; then
     (cd "$project" && cargo build --locked "${@:2}" >&2) || fail "the build failed"
-    path=${CARGO_TARGET_DIR:-$project/target}/${1:-debug}/y-iac
+    path=${CARGO_TARGET_DIR:-$project/target}/$1/y-iac
   fi
   [[ -x $path ]] || fail "$path is not a program"
   echo "$(cd "$(dirname "$path")" && pwd)/$(basename "$path")"
