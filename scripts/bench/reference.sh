@@ -24,7 +24,7 @@ reference() {
   cd "$(mktemp -d -p "$BENCH_WORK")" || exit
   cp -R "$project/examples/aws-30/." .
   ((copies == 1)) || awk -v copies="$copies" '
-    function repeat() { for (n = 1; n <= copies; n++) { own = body; gsub(/orders|billing|search/, "&" n, own); printf "%s", own }; body = "" }
+    function repeat() { for (n = 1; n <= copies; n++) { own = body; gsub(/orders|billing|search/, "&" n, own); gsub(/billing[0-9]+_mode/, "billing_mode", own); printf "%s", own }; body = "" }
     /^[a-z]/ { repeat(); print; next }
     /^ / { body = body $0 "\n" }
     END { repeat() }' "$project/examples/aws-30/$resources" >"$resources"
