@@ -41,13 +41,31 @@ one_root() {
   printf 'terraform {\n  backend "s3" {\n    bucket = "state"\n    key = "root"\n    region = "us-east-1"\n    use_path_style = true\n  }\n}\n' >root/backend.tf
 }
 
+# Prints, twice a second, the kilobytes of all the benchmark's processes but moto.
+# `time` would miss a provider, which is the child of its keeper.
+watch_memory() {
+  while sleep 0.5; do
+    grep -lsxzF "HOME=$HOME" /proc/[0-9]*/environ | grep -v "^/proc/$moto_pid/" | sed 's/environ$/status/' |
+      xargs grep -hs ^VmRSS | awk '{ sum += $2 } END { print sum }' || true
+  done
+}
+
 # Times a command from an empty cache, and adds its seconds to those of a name.
 declare -A samples
 sample() {
   local name=$1
   shift
   rm -rf "$HOME/.cache" root/.terraform root/.terraform.lock.hcl
-  timed "$@"
+  if [[ -n ${with_memory:-} ]]; then
+    watch_memory >"$BENCH_WORK/memory" &
+    # In a subshell, so that a failure too ends the watcher.
+    (timed "$@") || { kill $! && exit 1; }
+    kill $!
+    read -r seconds _ <"$BENCH_WORK/time"
+    samples[$name memory]+="$(sort -n "$BENCH_WORK/memory" | tail -n 1) "
+  else
+    timed "$@"
+  fi
   samples[$name]+="$seconds "
 }
 
@@ -58,9 +76,7 @@ median() { tr ' ' '\n' <<<"${samples[$1]}" | grep . | sort -n | awk '{ all[NR] =
 our_round() { # the program, and the prefix of its names
   reference
   sample "$2first" "$1" apply --auto-approve
-  samples[$2first memory]+="$kilobytes "
   sample "$2plan" "$1" plan --detailed-exitcode
-  samples[$2plan memory]+="$kilobytes "
   sed -i '0,/retention_in_days: 30/s//retention_in_days: 60/' "$resources"
   timed "$1" plan --out review.json
   sample "$2change" "$1" apply --auto-approve --review review.json
@@ -96,7 +112,7 @@ bench_latency() {
 }
 
 bench_size() {
-  local copies name
+  local copies name with_memory=yes
   samples=()
   for copies in 1 10; do
     our_round y-iac "$copies "
@@ -105,7 +121,7 @@ bench_size() {
     row "$name, 900 resources" "$(median "10 $name")" "90 resources" "$(median "1 $name")"
   done
   for name in plan first; do
-    echo "| Largest process in $name, 900 resources | $(($(median "10 $name memory") / 1024)) MB | 90 resources | $(($(median "1 $name memory") / 1024)) MB | |"
+    echo "| Memory of all processes in $name, 900 resources | $(($(median "10 $name memory") / 1024)) MB | 90 resources | $(($(median "1 $name memory") / 1024)) MB | |"
   done
 }
 
