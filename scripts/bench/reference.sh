@@ -13,7 +13,7 @@ start_moto() {
   "$(dirname "$(readlink -f "$(command -v moto_server)")")/python" "$project/scripts/bench/slow_moto.py" \
     "${AWS_ENDPOINT_URL##*:}" "$latency" >/dev/null 2>&1 &
   moto_pid=$! moto_latency=$latency
-  trap 'kill "$moto_pid"' EXIT
+  trap 'jobs -p | xargs -r kill' EXIT
 }
 
 # An empty cloud, and as the current folder a fresh copy of the reference stack with each entry `copies` times.
@@ -23,11 +23,11 @@ reference() {
   curl -fsS -X PUT "$AWS_ENDPOINT_URL/state" >/dev/null
   cd "$(mktemp -d -p "$BENCH_WORK")" || exit
   cp -R "$project/examples/aws-30/." .
-  ((copies == 1)) || awk -v copies="$copies" '
-    function repeat() { for (n = 1; n <= copies; n++) { own = body; gsub(/orders|billing|search/, "&" n, own); gsub(/billing[0-9]+_mode/, "billing_mode", own); printf "%s", own }; body = "" }
+  ((copies == 1)) || sed -E 's/\b(orders|billing|search)\b/&<copy>/g' "$project/examples/aws-30/$resources" | awk -v copies="$copies" '
+    function repeat() { for (n = 1; n <= copies; n++) { own = body; gsub(/<copy>/, n, own); printf "%s", own }; body = "" }
     /^[a-z]/ { repeat(); print; next }
     /^ / { body = body $0 "\n" }
-    END { repeat() }' "$project/examples/aws-30/$resources" >"$resources"
+    END { repeat() }' >"$resources"
 }
 
 # The same resources as one root module on the same backend, in the folder `root`.
@@ -58,10 +58,8 @@ sample() {
   rm -rf "$HOME/.cache" root/.terraform root/.terraform.lock.hcl
   if [[ -n ${with_memory:-} ]]; then
     watch_memory >"$BENCH_WORK/memory" &
-    # In a subshell, so that a failure too ends the watcher.
-    (timed "$@") || { kill $! && exit 1; }
+    timed "$@"
     kill $!
-    read -r seconds _ <"$BENCH_WORK/time"
     samples[$name memory]+="$(sort -n "$BENCH_WORK/memory" | tail -n 1) "
   else
     timed "$@"
