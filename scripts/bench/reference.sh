@@ -58,8 +58,9 @@ sample() {
   rm -rf "$HOME/.cache" root/.terraform root/.terraform.lock.hcl
   if [[ -n ${with_memory:-} ]]; then
     watch_memory >"$BENCH_WORK/memory" &
+    local watcher=$!
     timed "$@"
-    kill $!
+    kill "$watcher"
     samples[$name memory]+="$(sort -n "$BENCH_WORK/memory" | tail -n 1) "
   else
     timed "$@"
