@@ -43,6 +43,12 @@ impl Pair<'_> {
         Run::of(self.sandbox.command("tofu").arg("-chdir=flat").args(args.split(' ')))
     }
 
+    /// With `create_before_destroy`, the engine can find a cycle in one run and none in the next. It is then no oracle.
+    fn engine_finds_a_cycle_by_chance(&self) -> bool {
+        let plans: Vec<_> = (0..20).map(|_| self.tofu("plan -no-color")).collect();
+        plans.iter().any(|plan| plan.code == 0) && plans.iter().any(|plan| plan.text().contains("Error: Cycle"))
+    }
+
     /// Y-IaC's, and the root module's.
     fn states(&self) -> [Vec<Value>; 2] {
         ["state", "repo/flat"].map(|folder| {
@@ -82,6 +88,8 @@ impl Pair<'_> {
             return false;
         }
 
+        // This comes before the root module is applied, so that its plan can still be repeated.
+        assert!(!run.text().contains("Cycle: "), "only Y-IaC has a cycle: {}", run.text());
         let dot = self.tofu("graph -plan=plan").ok().stdout;
         let theirs: Vec<_> = events(&self.tofu("apply -json plan").ok(), "apply_complete")
             .iter()
@@ -195,6 +203,10 @@ fn agrees(seed: u64, counts: &mut Counts) -> bool {
         match catch_unwind(AssertUnwindSafe(|| pair.apply(round, &stack))) {
             Ok(true) => applied = stack,
             Ok(false) => {}
+            Err(_) if pair.engine_finds_a_cycle_by_chance() => {
+                pair.counts.add("seeds cut short by a cycle that the engine finds by chance", 1);
+                break;
+            }
             Err(_) => {
                 eprintln!("{history}Seed {seed} disagrees in round {round}.");
                 return false;
