@@ -7,7 +7,9 @@ source "$(dirname "$0")/lib.sh"
 make_work_folder
 # The downloads run beside the build.
 "$project/scripts/tools.sh" demo >"$work/tools" &
-bin=$(binary demo --profile demo --no-default-features)
+# rustc is about a tenth faster when its allocator asks for huge pages, which only Linux has.
+[[ ! -d /sys/kernel/mm/transparent_hugepage ]] || huge_pages=thp:always,metadata_thp:always
+bin=$(MALLOC_CONF=${huge_pages:-} binary demo --profile demo --no-default-features)
 wait $!
 tools=$(<"$work/tools")
 export PATH=$PATH:$tools/bin
