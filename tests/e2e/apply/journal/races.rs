@@ -1,5 +1,7 @@
 //! An apply that is held up while another one, or plain Terragrunt, writes the same stack.
 
+use regex::Regex;
+
 use super::{APPLY, Backend, Edit, UNITS, after, before, objects};
 use crate::apply::{apply_clean, follow_fix, made, operations, stored};
 use crate::support::Sandbox;
@@ -31,7 +33,14 @@ fn overtaken_by_a_later_edit_before_every_step(backend: Backend) {
     let edit = Edit::on(backend);
     let later = before(&edit.sandbox).replace("replace: one", "replace: two");
     edit.sandbox.write("later.yaml", &later);
-    let script = format!("cp $HOME/../repo/{{later,app/resources}}.yaml; {}; engine", other("apply --auto-approve"));
+    // With time left to wait, the first run would plan again and apply after the other, as if it had started later.
+    let patient = edit.sandbox.read("config.yaml");
+    let hasty = Regex::new("lock_timeout: .*").unwrap().replace(&patient, "lock_timeout: 0s").into_owned();
+    edit.sandbox.write("patient.yaml", &patient).write("config.yaml", &hasty);
+    let script = format!(
+        "(cd $HOME/../repo && cp later.yaml app/resources.yaml && cp patient.yaml config.yaml); {}; engine",
+        other("apply --auto-approve")
+    );
     edit.at_every_step(&script, |context, _| {
         assert_eq!(edit.sandbox.read("../other"), "0\n", "{context}\n{}", edit.sandbox.read("../other.log"));
         let held =
@@ -39,6 +48,7 @@ fn overtaken_by_a_later_edit_before_every_step(backend: Backend) {
         assert_eq!(Vec::from_iter(UNITS.iter().map(held)), ["left net", "key", "", "host right"], "{context}");
         assert_eq!(made(&edit.sandbox).iter().filter(|label| *label == "net").count(), 1, "{context}");
         edit.sandbox.run("plan --detailed-exitcode").ok();
+        edit.sandbox.write("config.yaml", &hasty);
     });
 }
 
@@ -57,6 +67,19 @@ fn another_apply_runs_to_its_end_after_every_step_on_s3() {
 #[ignore = "slow"]
 fn a_run_that_was_held_up_brings_back_nothing_that_a_later_one_deleted() {
     [Backend::Local, Backend::S3].into_iter().for_each(overtaken_by_a_later_edit_before_every_step);
+}
+
+#[test]
+fn a_run_that_is_overtaken_before_it_opens_the_journal_plans_again_within_its_lock_timeout() {
+    let edit = Edit::on(Backend::Local);
+    let later = before(&edit.sandbox).replace("replace: one", "replace: two");
+    edit.sandbox.configure("lock_timeout: 600s").write("later.yaml", &later);
+    let script = format!("cp $HOME/../repo/{{later,app/resources}}.yaml; {}; engine", other("apply --auto-approve"));
+    let (context, run) = edit.apply_with(1, &script).unwrap();
+    assert_eq!(edit.sandbox.read("../other"), "0\n", "{context}");
+    // The other run has replaced `net`, so only the rest of the review is left.
+    assert!(!operations(&run.ok()).iter().any(|it| it.ends_with(".net")), "{context}");
+    edit.holds_the_edit(&context);
 }
 
 #[test]
