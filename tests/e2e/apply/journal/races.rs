@@ -13,6 +13,12 @@ fn other(arguments: &str) -> String {
     format!("(cd $HOME/../repo && env -u TF_ENCRYPTION {binary} {arguments} > ../other.log 2>&1; echo $? > ../other)")
 }
 
+/// The script of a step before which a second Y-IaC applies a later edit, which only replaces `net`.
+fn later_edit_first(sandbox: &Sandbox) -> String {
+    sandbox.write("later.yaml", before(sandbox).replace("replace: one", "replace: two"));
+    format!("cp $HOME/../repo/{{later,app/resources}}.yaml; {}; engine", other("apply --auto-approve"))
+}
+
 fn overtaken_after_every_step(backend: Backend) {
     let edit = Edit::on(backend);
     let steps = edit.at_every_step(&format!("engine; code=$?; {}; exit $code", other(APPLY)), |context, run| {
@@ -31,16 +37,11 @@ fn overtaken_after_every_step(backend: Backend) {
 /// The other run empties a unit that the first is about to write, and the engine lets anyone write over an empty state.
 fn overtaken_by_a_later_edit_before_every_step(backend: Backend) {
     let edit = Edit::on(backend);
-    let later = before(&edit.sandbox).replace("replace: one", "replace: two");
-    edit.sandbox.write("later.yaml", &later);
     // With time left to wait, the first run would plan again and apply after the other, as if it had started later.
     let patient = edit.sandbox.read("config.yaml");
     let hasty = Regex::new("lock_timeout: .*").unwrap().replace(&patient, "lock_timeout: 0s").into_owned();
     edit.sandbox.write("patient.yaml", &patient).write("config.yaml", &hasty);
-    let script = format!(
-        "(cd $HOME/../repo && cp later.yaml app/resources.yaml && cp patient.yaml config.yaml); {}; engine",
-        other("apply --auto-approve")
-    );
+    let script = format!("cp $HOME/../repo/{{patient,config}}.yaml; {}", later_edit_first(&edit.sandbox));
     edit.at_every_step(&script, |context, _| {
         assert_eq!(edit.sandbox.read("../other"), "0\n", "{context}\n{}", edit.sandbox.read("../other.log"));
         let held =
@@ -72,10 +73,8 @@ fn a_run_that_was_held_up_brings_back_nothing_that_a_later_one_deleted() {
 #[test]
 fn a_run_that_is_overtaken_before_it_opens_the_journal_plans_again_within_its_lock_timeout() {
     let edit = Edit::on(Backend::Local);
-    let later = before(&edit.sandbox).replace("replace: one", "replace: two");
-    edit.sandbox.configure("lock_timeout: 600s").write("later.yaml", &later);
-    let script = format!("cp $HOME/../repo/{{later,app/resources}}.yaml; {}; engine", other("apply --auto-approve"));
-    let (context, run) = edit.apply_with(1, &script).unwrap();
+    edit.sandbox.configure("lock_timeout: 600s");
+    let (context, run) = edit.apply_with(1, &later_edit_first(&edit.sandbox)).unwrap();
     assert_eq!(edit.sandbox.read("../other"), "0\n", "{context}");
     // The other run has replaced `net`, so only the rest of the review is left.
     assert!(!operations(&run.ok()).iter().any(|it| it.ends_with(".net")), "{context}");
